@@ -2,52 +2,63 @@ import { EventEmitter, once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { Pool } from 'undici';
 import { gadget, gadgets, namespace as namespaceOf } from '../rig/manifests.js';
-import { GROUP } from './history.js';
 
+export const GROUP = 'faults.example.com';
+export const GADGETS = gadgets(GROUP, { subresources: { status: {} } });
+
+/** The kinds that a story can have recorded, by their plural. */
 export const KINDS = {
   configmaps: { base: '/api/v1', kind: 'ConfigMap', group: '' },
   secrets: { base: '/api/v1', kind: 'Secret', group: '' },
+  persistentvolumeclaims: { base: '/api/v1', kind: 'PersistentVolumeClaim', group: '' },
   jobs: { base: '/apis/batch/v1', kind: 'Job', group: 'batch' },
   gadgets: { base: `/apis/${GROUP}/v1`, kind: 'Gadget', group: GROUP },
+  namespaces: { base: '/api/v1', kind: 'Namespace', group: '', clusterScoped: true },
 };
-const OBJECT_PATH = /\/namespaces\/[^/]+\/(\w+)(?:\/([^/?]+))?/;
+const API_PATH =
+  /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/(?!finalize|status)))?\/(\w+)(?:\/([^/]+))?/;
 const FOREGROUND = 'foregroundDeletion';
-/** Kubernetes puts this in every namespace. */
-const NOT_OURS = 'kube-root-ca.crt';
 
 export function targetOf(path) {
-  const [, plural, name] = OBJECT_PATH.exec(path) ?? [];
-  return { plural, name };
+  const [, namespace, plural, name] = API_PATH.exec(path.split('?')[0]) ?? [];
+  return { namespace, plural, name };
 }
 
+const keyOf = (plural, { namespace = '', name }) => `${plural}/${namespace}/${name}`;
+const isHeld = ({ metadata, spec }) => metadata.finalizers?.length > 0 || spec?.finalizers?.length > 0;
+
 /**
- * One namespace of a real API server. Watches record everything that happens there, and a write returns only once
+ * A real API server without controllers. Watches record all that happens to some kinds, and a write returns only once
  * they have shown its effects, so each event is known to belong to the call that caused it.
  */
 export class ApiServer {
-  /** By name, which no two kinds share. */
+  /** Always there, and the default of `get` and `pathOf`. */
+  namespace = 'faults';
+  /** `{ plural, object }` of all that the schedule has made. */
   live = new Map();
+  #standing = new Set();
   #events = [];
   #versions = {};
   #arrivals = new EventEmitter();
   #answers = new Map();
   #pool;
-  #token;
 
-  static async open(cluster, namespace) {
-    const definition = gadgets(GROUP);
-    definition.spec.versions[0].subresources = { status: {} };
-    await cluster.create(definition).catch((error) => error.status === 409 || Promise.reject(error));
-    await cluster.create(namespaceOf(namespace));
+  static async open(cluster, plurals) {
+    const server = new ApiServer(cluster, plurals);
+    for (const object of [GADGETS, namespaceOf(server.namespace)])
+      await cluster.create(object).catch((error) => error.status === 409 || Promise.reject(error));
     await cluster.list(gadget(GROUP, 'any'));
-    const server = new ApiServer(cluster, namespace);
-    await Promise.all(Object.keys(KINDS).map((plural) => server.#watch(plural)));
+    for (const plural of plurals) {
+      const { metadata, items } = await cluster.get(`${KINDS[plural].base}/${plural}`);
+      for (const item of items) server.#standing.add(item.metadata.uid);
+      server.#versions[plural] = Number(metadata.resourceVersion);
+      await server.#watch(plural);
+    }
     return server;
   }
 
-  constructor({ server, token, caData }, namespace) {
-    this.namespace = namespace;
-    this.#token = token;
+  constructor({ server, token, caData }, plurals) {
+    Object.assign(this, { url: server, token, plurals });
     this.#pool = new Pool(server, {
       connect: { ca: Buffer.from(caData, 'base64') },
       allowH2: false,
@@ -56,12 +67,26 @@ export class ApiServer {
     });
   }
 
-  pathOf(plural, name) {
-    return `${KINDS[plural].base}/namespaces/${this.namespace}/${plural}${name ? `/${name}` : ''}`;
+  pathOf(plural, name, namespace = this.namespace) {
+    const { base, clusterScoped } = KINDS[plural];
+    return `${base}${clusterScoped ? '' : `/namespaces/${namespace}`}/${plural}${name ? `/${name}` : ''}`;
+  }
+
+  get(plural, name, namespace = this.namespace) {
+    return this.live.get(keyOf(plural, KINDS[plural].clusterScoped ? { name } : { name, namespace }))?.object;
+  }
+
+  get objects() {
+    return [...this.live.values()].map(({ object }) => object);
+  }
+
+  /** For a story in which no two objects share a name. */
+  named(name) {
+    return this.objects.find(({ metadata }) => metadata.name === name);
   }
 
   #open({ method, path, headers, body }) {
-    const authorization = `Bearer ${this.#token}`;
+    const authorization = `Bearer ${this.token}`;
     return this.#pool.request({ method, path, body, headers: { ...headers, authorization }, reset: false });
   }
 
@@ -71,7 +96,7 @@ export class ApiServer {
   }
 
   async #watch(plural) {
-    const path = `${this.pathOf(plural)}?watch=1&resourceVersion=${this.#versions[plural] ?? 0}&timeoutSeconds=86400`;
+    const path = `${KINDS[plural].base}/${plural}?watch=1&resourceVersion=${this.#versions[plural]}&timeoutSeconds=86400`;
     const { statusCode, body } = await this.#open({ method: 'GET', path });
     if (statusCode !== 200) throw new Error(`watching ${plural}: ${await body.text()}`);
     const lines = createInterface({ input: body }).on('error', () => {});
@@ -79,13 +104,16 @@ export class ApiServer {
     lines.on('line', (line) => {
       const { type, object } = JSON.parse(line);
       if (type === 'ERROR') throw new Error(`the record of ${plural} has a gap: ${object.message}`);
-      const { name, resourceVersion } = object.metadata;
+      const { name, namespace, uid, resourceVersion } = object.metadata;
       this.#versions[plural] = Number(resourceVersion);
-      if (name === NOT_OURS) return;
-      this.#events.push({ type, plural, object, before: this.live.get(name)?.object });
-      if (type === 'DELETED') this.live.delete(name);
-      else this.live.set(name, { plural, object });
-      for (const key of [name, plural]) this.#answers.delete(key);
+      for (const key of [plural, keyOf(plural, object.metadata)]) this.#answers.delete(key);
+      // The API server keeps some records of its own there.
+      if (!this.#standing.has(uid) && namespace !== 'kube-system') {
+        const key = keyOf(plural, { namespace, name });
+        this.#events.push({ type, plural, object, before: this.live.get(key)?.object, server: this });
+        if (type === 'DELETED') this.live.delete(key);
+        else this.live.set(key, { plural, object });
+      }
       this.#arrivals.emit('event');
     });
   }
@@ -97,37 +125,44 @@ export class ApiServer {
   /** Gives the answer, with the events that the call caused. A read is asked again only if its object has changed. */
   async send(request) {
     const { method, path, headers = {} } = request;
-    const { plural, name = plural } = targetOf(path);
+    const target = targetOf(path);
     if (method === 'GET') {
-      const known = this.#answers.get(name) ?? new Map();
+      const subject = target.name ? keyOf(target.plural, target) : target.plural;
+      const known = this.#answers.get(subject) ?? new Map();
       const key = [path, headers.accept, headers['if-none-match']].join();
       const answer = known.get(key) ?? (await this.#exchange(request));
-      if (answer.statusCode <= 404) this.#answers.set(name, known.set(key, answer));
+      if (answer.statusCode <= 404) this.#answers.set(subject, known.set(key, answer));
       return { ...answer, events: [] };
     }
     const answer = await this.#exchange(request);
-    if (answer.statusCode < 300 && !path.includes('dryRun=')) await this.#settle(plural, name, JSON.parse(answer.text));
+    if (answer.statusCode < 300 && !path.includes('dryRun=')) await this.#settle(target, JSON.parse(answer.text));
     return { ...answer, events: this.#events.splice(0) };
   }
 
-  async #settle(plural, name, { kind, metadata }) {
-    const isGone = () => !this.live.has(name);
-    if (kind === 'Status' || (metadata.deletionTimestamp && !metadata.finalizers?.length)) return this.#until(isGone);
+  async #settle({ plural, namespace, name }, object) {
+    const { kind, metadata } = object;
+    if (kind.endsWith('Review')) return;
+    if (!this.plurals.includes(plural)) throw new Error(`the story writes ${plural}, and doesn't record them`);
+    const now = () => this.get(plural, name ?? metadata.name, namespace);
+    if (kind === 'Status' || (metadata.deletionTimestamp && !isHeld(object))) return this.#until(() => !now());
     await this.#until(() => this.#versions[plural] >= Number(metadata.resourceVersion));
     if (!metadata.finalizers?.includes(FOREGROUND)) return;
-    // The garbage collector would do this in its own time, which a seed could not replay. Either may be first.
+    // The garbage collector's part. Nothing here has dependents.
     const finalizers = metadata.finalizers.filter((finalizer) => finalizer !== FOREGROUND);
-    await this.#exchange(mergePatch(this.pathOf(plural, name), { metadata: { finalizers } }));
-    await this.#until(() => !this.live.get(name)?.object.metadata.finalizers?.includes(FOREGROUND));
+    await this.#exchange(mergePatch(this.pathOf(plural, name, namespace), { metadata: { finalizers } }));
+    await this.#until(() => !now()?.metadata.finalizers?.includes(FOREGROUND));
   }
 
+  /** Removes all that a schedule has made, and tells nobody. */
   async empty() {
-    for (const [name, { plural, object }] of [...this.live]) {
-      const path = this.pathOf(plural, name);
+    const last = ({ plural }) => Number(plural === 'namespaces');
+    for (const { plural, object } of [...this.live.values()].sort((a, b) => last(a) - last(b))) {
+      const { name, namespace } = object.metadata;
+      const [path, now] = [this.pathOf(plural, name, namespace), () => this.get(plural, name, namespace)];
       if (object.metadata.finalizers) await this.send(mergePatch(path, { metadata: { finalizers: null } }));
-      if (this.live.has(name)) await this.send(deletion(path));
+      if (now()) await this.send(deletion(path));
+      if (now()) await this.send(finalization(now()));
     }
-    for (const key of this.#answers.keys()) if (key) this.#answers.delete(key);
   }
 
   close() {
@@ -142,4 +177,12 @@ export const mergePatch = (path, patch) => ({
   path: `${path}?fieldManager=test`,
   headers: { 'content-type': 'application/merge-patch+json' },
   body: JSON.stringify(patch),
+});
+
+/** Lets a Namespace go that is being deleted. */
+export const finalization = (namespace) => ({
+  method: 'PUT',
+  path: `/api/v1/namespaces/${namespace.metadata.name}/finalize`,
+  headers: { 'content-type': 'application/json' },
+  body: JSON.stringify({ ...namespace, spec: { finalizers: [] } }),
 });

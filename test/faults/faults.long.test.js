@@ -19,7 +19,7 @@ const ONCE_FAILED = [298, 498, 673, 713];
 const TIMEOUT_MS = 300_000;
 
 test('no schedule of faults breaks an invariant, and a seed replays', { timeout: TIMEOUT_MS }, async () => {
-  const results = await run('--seeds', `1-8,${ONCE_FAILED},3`);
+  const results = await run('--story', 'syncs', '--seeds', `1-8,${ONCE_FAILED},3`);
   expect(results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })))).toEqual([]);
   expect(results.at(-1).trace).toEqual(results[2].trace);
   // Schedules in which nothing went wrong, or nothing was done, would pass too.

@@ -1,28 +1,12 @@
 import { registerHooks } from 'node:module';
+import { STORIES } from './stories/table.js';
 
-/** Safeguards to take out, each by one edit to a module as it is loaded. The test must then fail. */
-export const MUTANTS = {
-  'lease-check': {
-    file: 'core/platform/store/lease.ts',
-    from: /assertHeld\(\): void \{/,
-    to: '$& return;',
-  },
-  'early-inventory': {
-    file: 'core/engine/sync/advance.ts',
-    from: /context\.inventory\.intend\(task\.ref, resource\);/,
-    to: ';',
-  },
-  resending: {
-    file: 'core/platform/step/tick.ts',
-    from: /async function resend\(.*\{\n/,
-    to: '$& return;',
-  },
-  redaction: {
-    file: 'core/base/redact.ts',
-    from: /export function redact\(.*\{\n/,
-    to: '$& return message;',
-  },
-};
+/** Safeguards to take out, each by one edit to a module as it is loaded. Its story must then fail. */
+export const MUTANTS = Object.fromEntries(
+  Object.entries(STORIES).flatMap(([story, { mutants }]) =>
+    Object.entries(mutants).map(([name, mutant]) => [name, { ...mutant, story }]),
+  ),
+);
 
 /** Call this before any of the product has been imported. */
 export function mutate(name) {

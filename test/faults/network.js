@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { Dispatcher, request as fetchRaw } from 'undici';
 import { divert } from './ambient.js';
-import { mergePatch, targetOf } from './api-server.js';
+import { targetOf } from './api-server.js';
 
 const socketError = (code) => Object.assign(new Error(code), { code });
 const lost = () => socketError('ECONNRESET');
@@ -11,7 +11,7 @@ const status = (code, message, headers = {}) => ({
   text: JSON.stringify({ kind: 'Status', status: 'Failure', code, message }),
 });
 
-function responseOf({ statusCode, headers, text, stream }) {
+function responseOf({ statusCode, headers = {}, text = '', stream }) {
   const body = {
     text: async () => text,
     async *[Symbol.asyncIterator]() {
@@ -21,18 +21,24 @@ function responseOf({ statusCode, headers, text, stream }) {
   return { statusCode, headers, body: stream ?? body };
 }
 
-/** Takes every HTTP call of a worker. None goes anywhere but to the test's own Git host and API server. */
+/** Takes every HTTP call of a worker. None goes anywhere but to the rig's own hosts and API servers. */
 export function divertNetwork() {
   divert(Dispatcher.prototype, 'request', async (worker, [request]) => {
     request.signal?.throwIfAborted();
     const { network, rig } = worker.world;
-    if (request.origin === rig.cluster.server) return responseOf(await network.cluster(worker, request));
-    if (request.origin === rig.git.url) return responseOf(await network.git(worker, request));
-    throw new Error(`${request.origin} is not part of the test`);
+    const [server, host] = [rig.servers.find(({ url }) => url === request.origin), rig.hosts.get(request.origin)];
+    if (!server && !host) throw new Error(`${request.origin} is not part of the test`);
+    return responseOf(await (server ? network.cluster(worker, server, request) : network.call(worker, host, request)));
   });
 }
 
-/** One schedule's way to Git and to the cluster, and the controllers of what runs there. */
+/** The answer of a real server that the test has started. */
+export async function forward({ method, origin, path, headers, body }) {
+  const answer = await fetchRaw(`${origin}${path}`, { method, headers, body });
+  return { statusCode: answer.statusCode, headers: answer.headers, text: Buffer.from(await answer.body.arrayBuffer()) };
+}
+
+/** One schedule's way to its hosts and clusters. */
 export class Network {
   #world;
   #history = [];
@@ -55,33 +61,31 @@ export class Network {
     return weather.strikes(500, where, weight) ? status(500, `Internal error occurred: ${echo}`) : undefined;
   }
 
-  git(worker, { method, origin, path, headers, body }) {
-    const { weather, rig, users } = this.#world;
-    const ask = async () => {
-      const answer = await fetchRaw(`${origin}${path}`, { method, headers, body });
-      return { ...answer, text: Buffer.from(await answer.body.arrayBuffer()), body: undefined };
-    };
-    // Git answers the same question about the same commit in the same way, and starting it is slow.
+  /** A call to one of `rig.hosts`. The clock stands still while the host answers. */
+  call(worker, host, request) {
+    const { weather, referee } = this.#world;
+    const writes = host.writes?.(request) ?? request.method !== 'GET';
     const effect = async (where) => {
-      const refusal = this.#refusal('git', where);
+      const refusal = this.#refusal(host.name, where);
       if (refusal) return refusal;
-      const key = JSON.stringify([users.head.id, path, headers, String(body)]);
-      if (!rig.gitAnswers.has(key)) rig.gitAnswers.set(key, await ask());
-      return rig.gitAnswers.get(key);
+      const answer = await host.answer(request, this.#world);
+      await referee.called(worker, host.name, request, answer);
+      return writes && weather.strikes(500, `${where}, after its effect`) ? status(500, 'timed out') : answer;
     };
-    return weather.call(worker, { label: `${method} git`, effect, lost });
+    return weather.call(worker, { label: `${request.method} ${host.name}`, writes, effect, lost });
   }
 
-  cluster(worker, { method, path, headers, body, signal }) {
-    const { weather, rig, referee } = this.#world;
+  cluster(worker, server, { method, path, headers, body, signal }) {
+    const { weather, referee } = this.#world;
+    const target = targetOf(path);
     const writes = method !== 'GET' && !path.includes('dryRun=');
     if (writes) weather.heat(worker.role);
-    if (writes) referee.sending(worker, targetOf(path).name ?? JSON.parse(body).metadata.name);
+    if (writes) referee.sending(worker, { ...target, name: target.name ?? JSON.parse(body).metadata?.name, server });
     const effect = async (where) => {
       const refusal = this.#refusal('cluster', where, body);
       if (refusal) return refusal;
-      if (path.includes('watch=true')) return this.#watch(worker, path, signal, where);
-      const answer = await rig.server.send({ method, path, headers, body }).catch((error) => {
+      if (path.includes('watch=true')) return this.#watch(worker, server, { path, signal }, where);
+      const answer = await server.send({ method, path, headers, body }).catch((error) => {
         referee.broken('rig', `${where}: ${error.stack}`);
         throw error;
       });
@@ -89,13 +93,13 @@ export class Network {
       const timedOut = writes && weather.strikes(500, `${where}, after its effect`);
       return timedOut ? status(500, 'etcdserver: request timed out') : answer;
     };
-    const label = `${method} ${targetOf(path).name ?? path.replace(/\?.*/, '')}`;
+    const label = `${method} ${target.name ?? path.replace(/\?.*/, '')}`;
     return weather.call(worker, { label, writes, unfenced: writes, effect, lost });
   }
 
   /** A write by a controller or a person, which no fault touches. */
-  async write(request) {
-    const { statusCode, text, events } = await this.#world.rig.server.send(request);
+  async write(request, server = this.#world.rig.server) {
+    const { statusCode, text, events } = await server.send(request);
     if (statusCode >= 300) throw new Error(`${request.method} ${request.path}: ${text}`);
     this.#happened(events, undefined);
   }
@@ -105,44 +109,22 @@ export class Network {
       this.#history.push(event);
       this.#world.referee.happened(event, worker);
       for (const watch of this.#watches) watch(event);
+      this.#world.controllers.notice(event);
     }
-    const later = (ms, event, statusOf) => this.#world.timeline.after(ms, () => this.#report(event, statusOf));
-    for (const event of events) {
-      const { type, plural, object, before } = event;
-      const pause = () => this.#world.random.between(20, this.#world.random.pick([500, 12_000]));
-      if (plural === 'jobs' && type === 'ADDED') later(pause(), event, () => this.#endOfJob(object));
-      if (plural !== 'gadgets' || object.metadata.generation === before?.metadata.generation) continue;
-      // Within the two seconds that a controller is given to notice a change.
-      later(this.#world.random.between(10, 200), event, () => readiness(object, 'False'));
-      later(200 + pause(), event, () => readiness(object, 'True'));
-    }
-  }
-
-  async #report({ plural, object: { metadata } }, statusOf) {
-    const { server } = this.#world.rig;
-    const now = server.live.get(metadata.name)?.object.metadata;
-    if (now?.uid !== metadata.uid || now.generation !== metadata.generation || now.deletionTimestamp) return;
-    await this.write(mergePatch(`${server.pathOf(plural, metadata.name)}/status`, { status: statusOf() }));
-  }
-
-  #endOfJob({ metadata: { name, creationTimestamp: startTime } }) {
-    const conditions = (...types) => types.map((type) => ({ type, status: 'True' }));
-    return this.#world.weather.strikes('fail hook', name)
-      ? { startTime, conditions: conditions('FailureTarget', 'Failed') }
-      : { startTime, completionTime: startTime, conditions: conditions('SuccessCriteriaMet', 'Complete') };
   }
 
   /** Passes on the API server's own events, in simulated time. A position may expire at the start, or later. */
-  #watch(worker, path, signal, where) {
+  #watch(worker, server, { path, signal }, where) {
     const { weather, timeline } = this.#world;
-    const query = new URLSearchParams(path.split('?')[1]);
+    const [target, query] = [targetOf(path), new URLSearchParams(path.split('?')[1])];
     if (weather.strikes(410, where, 0.5)) return status(410, 'too old resource version');
     const stream = new Readable({ read() {} });
     const send = (event) =>
       timeline.after(10, () => stream.destroyed || stream.push(event && `${JSON.stringify(event)}\n`), worker);
     const end = () => this.#watches.delete(watch) && send(null);
-    const watch = ({ type, plural, object: { metadata } }) => {
-      if (plural !== targetOf(path).plural || !this.#watches.has(watch) || worker.dead) return;
+    const watch = ({ type, plural, object: { metadata }, server: source }) => {
+      if (source !== server || plural !== target.plural || !this.#watches.has(watch) || worker.dead) return;
+      if (target.namespace && target.namespace !== metadata.namespace) return;
       if (Number(metadata.resourceVersion) <= Number(query.get('resourceVersion'))) return;
       if (!weather.strikes(410, where)) return send({ type, object: { metadata } });
       send({ type: 'ERROR', object: JSON.parse(status(410, 'too old resource version').text) });
@@ -155,8 +137,3 @@ export class Network {
     return { statusCode: 200, headers: {}, stream };
   }
 }
-
-const readiness = ({ metadata }, ready) => ({
-  observedGeneration: metadata.generation,
-  conditions: [{ type: 'Ready', status: ready }],
-});

@@ -2,7 +2,7 @@ const invariantsOf = ({ violations }) => [...new Set(violations.map(({ invariant
 
 export function verdict(result) {
   const first = (name) => `${name}: ${result.violations.find(({ invariant }) => invariant === name).message}`;
-  return `seed ${result.seed}: ${invariantsOf(result).map(first).join('\n  ') || 'passed'}`;
+  return `${result.story}, seed ${result.seed}: ${invariantsOf(result).map(first).join('\n  ') || 'passed'}`;
 }
 
 /** Adds up records of counts. */

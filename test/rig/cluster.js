@@ -81,9 +81,9 @@ function withClient(access) {
 }
 
 /** A cluster of the caller's own, who must `stop()` it. */
-export async function startCluster() {
+export async function startCluster({ bare } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'driftless-cluster-'));
-  const cluster = await startSandboxCluster({ dir, program, disposable: true });
+  const cluster = await startSandboxCluster({ dir, program, disposable: true, bare });
   return {
     ...withClient(cluster),
     async stop() {

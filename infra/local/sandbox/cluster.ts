@@ -19,6 +19,8 @@ export interface SandboxOptions {
   program(name: string): string;
   /** Trades memory, and surviving a power cut, for speed. */
   disposable?: boolean;
+  /** Leaves out the controllers and the node, so that nothing happens by itself. */
+  bare?: boolean;
 }
 
 /** What must stay the same across restarts for stored objects and copied kubeconfigs to stay valid. */
@@ -151,7 +153,7 @@ async function clearEarlierRun(dir: string): Promise<void> {
 }
 
 /** A real Kubernetes control plane on loopback, with a stand-in for the node. It carries on from `dir`. */
-export async function startSandboxCluster({ program, disposable, ...options }: SandboxOptions) {
+export async function startSandboxCluster({ program, disposable, bare, ...options }: SandboxOptions) {
   const dir = resolve(options.dir);
   makePrivateFolder(dir);
   await clearEarlierRun(dir);
@@ -174,10 +176,12 @@ export async function startSandboxCluster({ program, disposable, ...options }: S
   const answers = (path: string) => async () => (await kube.send('GET', path)).status === 200;
   await untilReady(answers('/readyz'), apiServer, etcd);
 
-  const controllers = run('kube-controller-manager', CONTROLLER_FLAGS);
-  const kubelet = opened.adopt(await startKubelet(saved.ca, saved.server), (it) => it.stop());
-  opened.defer((await startNode(kube, kubelet.port)).stop);
-  await untilReady(answers('/api/v1/namespaces/default/serviceaccounts/default'), controllers, apiServer, etcd);
+  if (!bare) {
+    const controllers = run('kube-controller-manager', CONTROLLER_FLAGS);
+    const kubelet = opened.adopt(await startKubelet(saved.ca, saved.server), (it) => it.stop());
+    opened.defer((await startNode(kube, kubelet.port)).stop);
+    await untilReady(answers('/api/v1/namespaces/default/serviceaccounts/default'), controllers, apiServer, etcd);
+  }
 
   const running = opened.move();
   return { ...access, stop: () => running.disposeAsync() };

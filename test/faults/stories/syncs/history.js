@@ -1,11 +1,8 @@
-import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { contentOf } from '../rig/git.js';
-import { configMap, gadget, hook, inWave, job, secret } from '../rig/manifests.js';
-import { seeded } from './random.js';
+import { configMap, gadget, hook, inWave, job, secret } from '../../../rig/manifests.js';
+import { GROUP } from '../../api-server.js';
+import { writeCommits } from '../../git.js';
+import { seeded } from '../../random.js';
 
-export const GROUP = 'faults.example.com';
 export const APPS = ['shop', 'mail', 'blog'];
 export const SECRET_VALUE = 'the-database-password-in-git';
 export const COMMITS = 96;
@@ -62,15 +59,7 @@ function invent() {
 /** One long history in a real repository. A schedule pushes by moving the branch along it, which costs nothing. */
 export async function writeHistory(repo) {
   const commits = invent();
-  const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
-  const stream = commits.flatMap(({ index, apps }) => [
-    `commit refs/heads/history\ncommitter Tests <tests@example.com> ${1_700_000_000 + index} +0000\n${data('Change')}`,
-    ...APPS.map((app) => `M 100644 inline ${app}/app.yaml\n${data(contentOf([...apps[app].values()]))}`),
-  ]);
-  execFileSync('git', ['fast-import', '--quiet'], { cwd: repo.folder, input: stream.join('') });
-  const ids = (await repo.git('rev-list', '--reverse', 'history')).split('\n');
-  return {
-    commits: commits.map((commit) => ({ ...commit, id: ids[commit.index] })),
-    moveBranch: ({ id }) => writeFileSync(join(repo.folder, '.git/refs/heads/main'), `${id}\n`),
-  };
+  const filesOf = ({ apps }) => Object.fromEntries(APPS.map((app) => [`${app}/app.yaml`, [...apps[app].values()]]));
+  const ids = await writeCommits(repo, commits.map(filesOf));
+  return commits.map((commit) => ({ ...commit, id: ids[commit.index] }));
 }

@@ -1,0 +1,11 @@
+import { MUTANTS as syncs } from './syncs/mutants.js';
+
+/** A story is loaded late, since a mutant must be in place before any of the product is. */
+export const STORIES = {
+  syncs: { mutants: syncs, load: () => import('./syncs/story.js') },
+};
+
+export function storyOf(seed) {
+  const names = Object.keys(STORIES);
+  return names[seed % names.length];
+}
