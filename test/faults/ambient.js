@@ -25,7 +25,11 @@ class Timer {
     };
     const fire = () => {
       if (repeats) arm();
-      run(...args);
+      try {
+        run(...args);
+      } catch (error) {
+        workers.run(worker, () => process.emit('uncaughtException', error));
+      }
     };
     arm();
   }
@@ -53,7 +57,7 @@ function sleep(worker, [ms = 1, value, { signal } = {}]) {
 
 /** Gives workers the simulated clock and the seeded generator. It changes the whole process, for good. */
 export function simulateAmbient() {
-  divert(Date, 'now', ({ world }) => world.timeline.now);
+  divert(Date, 'now', ({ world, clockOffset }) => world.timeline.now + clockOffset);
   divert(performance, 'now', ({ world }) => world.timeline.now);
   globalThis.Date = new Proxy(Date, {
     construct: (Real, args, target) => Reflect.construct(Real, args.length ? args : [Real.now()], target),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { KMSClient } from '@aws-sdk/client-kms';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { CLUSTER_INDEX, PARTITIONS, QUEUE_NAMES } from '../../core/platform/store/layout.ts';
@@ -10,10 +11,13 @@ import { deniedTo } from '../../infra/local/roles.ts';
 import { READ_ACTIONS } from '../../infra/table.ts';
 import { queueTrigger } from '../../infra/wiring.ts';
 import { workers } from './ambient.js';
+import { Kms } from './kms.js';
 
 const THROTTLED = 'ProvisionedThroughputExceededException';
-const RETRIED = [THROTTLED, 'InternalServerError', 'TimeoutError'];
 
+const isThrottling = ({ name }) => name === THROTTLED || name === 'ThrottlingException';
+/** The SDK's standard rules. It retries an expired token only if it can get another, which in Lambda it can't. */
+const isRetried = (error) => isThrottling(error) || error.name === 'TimeoutError' || error.status >= 500;
 const lost = () => new AwsError('TimeoutError', 'socket hang up');
 const takesLease = ({ ReturnValues, ExpressionAttributeNames: names = {} }) =>
   ReturnValues === 'ALL_NEW' && Object.values(names).includes('reconcileFence');
@@ -39,8 +43,8 @@ async function withRetries(client, attempt) {
     try {
       return await attempt();
     } catch (error) {
-      if (count === attempts || !RETRIED.includes(error.name)) throw error;
-      await sleep(Math.random() * (error.name === THROTTLED ? 500 : 100) * 2 ** (count - 1));
+      if (count === attempts || !isRetried(error)) throw error;
+      await sleep(Math.random() * (isThrottling(error) ? 500 : 100) * 2 ** (count - 1));
     }
   }
 }
@@ -49,6 +53,7 @@ async function withRetries(client, attempt) {
 export function divertAws(table) {
   for (const [Client, service] of [
     [DynamoDBClient, 'dynamodb'],
+    [KMSClient, 'kms'],
     [SQSClient, 'sqs'],
     [LambdaClient, 'lambda'],
   ]) {
@@ -63,9 +68,10 @@ export function divertAws(table) {
   }
 }
 
-/** One schedule's DynamoDB, SQS and Lambda, each held to the caller's role. */
+/** One schedule's DynamoDB, KMS, SQS and Lambda, each held to the caller's role. */
 export class Aws {
   #world;
+  #kms;
   #reads = new Map();
   /** A new installation has no work due, so only these partitions can have any. */
   #written = new Set();
@@ -75,11 +81,29 @@ export class Aws {
 
   constructor(world) {
     this.#world = world;
+    this.#kms = new Kms(world);
   }
 
   #authorize({ role }, call) {
     const denied = deniedTo(role, call);
     if (denied) this.#world.referee.broken('rig', `${role} may not perform ${denied}`);
+  }
+
+  /** Once an environment's credentials have expired, AWS refuses all its calls until Lambda replaces it. */
+  #call(worker, { effect, ...call }) {
+    const { weather } = this.#world;
+    const signed = async (where) => {
+      if (!worker.isExpired && weather.strikes('expired role', where)) worker.isExpired = true;
+      if (!worker.isExpired) return effect(where);
+      const refusal = new AwsError('ExpiredTokenException', 'The security token included in the request is expired');
+      throw Object.assign(refusal, { $metadata: { httpStatusCode: refusal.status } });
+    };
+    return weather.call(worker, { ...call, effect: signed, lost });
+  }
+
+  kms(worker, action, input) {
+    const label = `${action} ${Object.values(input.EncryptionContext)}`;
+    return this.#call(worker, { label, effect: (where) => this.#kms.answer(worker, action, input, where) });
   }
 
   dynamodb(worker, action, given, unfenced) {
@@ -103,7 +127,7 @@ export class Aws {
     // A blob's address follows from its content, which has uids that the API server makes anew in each run.
     const partition = pk?.S.replace(/^((?:blob|chunk)#\w+)#.*/, '$1');
     const label = `${action} ${partition ?? input.IndexName ?? ''}`;
-    return weather.call(worker, { label, writes, unfenced, effect, lost });
+    return this.#call(worker, { label, writes, unfenced, effect });
   }
 
   /** Most reads are of partitions in which nothing has changed, and the table is asked those only once. */
@@ -135,7 +159,7 @@ export class Aws {
         this.#post(queue, MessageBody, DelaySeconds * 1000);
       return {};
     };
-    return this.#world.weather.call(worker, { label: `${action} ${queue}`, writes: true, effect, lost });
+    return this.#call(worker, { label: `${action} ${queue}`, writes: true, effect });
   }
 
   /** Messages overtake each other even in fair weather. */
@@ -167,10 +191,10 @@ export class Aws {
   }
 
   async lambda(worker, _, { FunctionName, InvocationType, Payload }) {
-    const { weather, lambda } = this.#world;
+    const { lambda } = this.#world;
     this.#authorize(worker, { service: 'lambda', target: FunctionName });
     const effect = async () => ({ running: lambda.invoke(FunctionName, JSON.parse(Payload)) });
-    const { running } = await weather.call(worker, { label: `Invoke ${FunctionName}`, effect, lost });
+    const { running } = await this.#call(worker, { label: `Invoke ${FunctionName}`, effect });
     if (InvocationType === 'Event') return {};
     worker.waiting++;
     const { result, failed } = await running;

@@ -3,8 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { withLogSink } from '../../core/base/log.ts';
 import { FUNCTIONS } from '../../infra/description.ts';
 import { workers } from './ambient.js';
+import { KMS_KEY } from './kms.js';
+import { judgeError, judgeLine, judgeReply, unhandled } from './unhandled.js';
 
 const HUNG_MS = 60_000;
+/** In place of what one machine tells its functions. */
+const AS_ON_AWS = { DRIFTLESS_KMS_KEY: KMS_KEY, DRIFTLESS_KEY_FILE: undefined, DRIFTLESS_CLOCK_SKEW_MS: undefined };
 
 /** One execution environment: a warm handler that serves one invocation at a time, and can be killed or frozen. */
 class Worker {
@@ -14,11 +18,16 @@ class Worker {
   waiting = 0;
   /** Ends the invocation that is under way, if there is one. */
   finish;
+  /** Its role's credentials have lapsed. */
+  isExpired = false;
+  /** The invocation that is under way began when no fault could reach it any more. */
+  isInFairWeather = false;
 
   constructor(world, role, number) {
     this.world = world;
     this.role = role;
     this.name = `${role}-${number}`;
+    this.clockOffset = world.weather.clockOffset(this.name);
   }
 
   wait(ms, run) {
@@ -43,6 +52,12 @@ class Worker {
   kill() {
     this.dead = true;
     this.finish?.({ failed: true });
+  }
+
+  /** It serves no other invocation. */
+  retire() {
+    this.isRetired = true;
+    if (!this.finish) this.dead = true;
   }
 
   freeze(ms) {
@@ -86,13 +101,24 @@ export class Lambda {
 
   /** Resolves to `{ result }`, or to `{ failed }` if the handler threw, was killed or ran out of time. */
   invoke(role, event, create = this.#world.rig.handlers[role]) {
-    const { timeline, referee, variablesFor } = this.#world;
-    const worker = this.#workerFor(role);
+    return this.#serve(this.#workerFor(role), event, create);
+  }
+
+  /** Runs the test's own call of the product in an environment of its own. `work` gets the function's variables. */
+  runOnce(role, work) {
+    const worker = this.#start(role);
+    return this.#serve(worker, {}, (variables) => () => work(variables).finally(() => worker.retire()));
+  }
+
+  #serve(worker, event, create) {
+    const { timeline, referee, weather, variablesFor } = this.#world;
+    const { role } = worker;
+    worker.isInFairWeather = weather.isOver;
     const limit = FUNCTIONS[role].timeoutSeconds * 1000;
     const deadline = timeline.now + limit;
     const context = { awsRequestId: worker.name, getRemainingTimeInMillis: () => deadline - timeline.now };
     const run = async () => {
-      worker.handler ??= create(variablesFor(role));
+      worker.handler ??= create({ ...variablesFor(role), ...AS_ON_AWS });
       return event.rawPath && role === 'api'
         ? streamed(worker.handler, event, context)
         : worker.handler(event, context);
@@ -102,24 +128,41 @@ export class Lambda {
       worker.finish = (outcome) => {
         cancel();
         worker.finish = undefined;
+        if (worker.isExpired || worker.isRetired) worker.dead = true;
         resolve(outcome);
       };
-      const log = (_, line) => referee.logged(worker, line);
+      const log = (level, line) => {
+        referee.logged(worker, line);
+        judgeLine(worker, level, line);
+      };
       workers.run(worker, withLogSink, log, run).then(
-        (result) => worker.finish?.({ result }),
+        (result) => {
+          judgeReply(worker, result);
+          worker.finish?.({ result });
+        },
         (error) => {
-          log('error', String(error.stack));
+          referee.logged(worker, String(error.stack));
+          judgeError(worker, String(error.stack));
+          if (worker.isInFairWeather) unhandled(worker, `threw in fair weather: ${error.stack}`);
           worker.finish?.({ failed: true });
         },
       );
     });
   }
 
+  /** Lambda may replace an environment between any two invocations. Only a cold one asks KMS, and it has a clock of its own. */
+  recycle() {
+    for (const worker of this.#workers) worker.retire();
+  }
+
   #workerFor(role) {
     const { timeline } = this.#world;
     this.#workers = this.#workers.filter(({ dead }) => !dead);
     const idle = this.#workers.find((it) => it.role === role && !it.finish && it.frozenUntil <= timeline.now);
-    if (idle) return idle;
+    return idle ?? this.#start(role);
+  }
+
+  #start(role) {
     this.#workers.push(new Worker(this.#world, role, ++this.#started));
     return this.#workers.at(-1);
   }

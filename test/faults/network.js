@@ -48,8 +48,9 @@ export class Network {
     this.#world = world;
   }
 
-  #refusal(service, where, echo = '') {
-    const { weather, random } = this.#world;
+  #refusal(service, request, where, echo = '') {
+    const { weather, random, lapses } = this.#world;
+    if (lapses.refuses(request)) return status(401, 'Unauthorized');
     if (weather.isAway(service)) {
       if (random.chance(0.5)) throw socketError('ECONNREFUSED');
       return status(503, 'the service is unavailable');
@@ -66,9 +67,9 @@ export class Network {
     const { weather, referee } = this.#world;
     const writes = host.writes?.(request) ?? request.method !== 'GET';
     const effect = async (where) => {
-      const refusal = this.#refusal(host.name, where);
+      const refusal = this.#refusal(host.name, request, where);
       if (refusal) return refusal;
-      const answer = await host.answer(request, this.#world);
+      const answer = await host.answer(this.#world.lapses.asFirstIssued(request), this.#world);
       await referee.called(worker, host.name, request, answer);
       return writes && weather.strikes(500, `${where}, after its effect`) ? status(500, 'timed out') : answer;
     };
@@ -82,7 +83,7 @@ export class Network {
     if (writes) weather.heat(worker.role);
     if (writes) referee.sending(worker, { ...target, name: target.name ?? JSON.parse(body).metadata?.name, server });
     const effect = async (where) => {
-      const refusal = this.#refusal('cluster', where, body);
+      const refusal = this.#refusal('cluster', { headers }, where, body);
       if (refusal) return refusal;
       if (path.includes('watch=true')) return this.#watch(worker, server, { path, signal }, where);
       const answer = await server.send({ method, path, headers, body }).catch((error) => {
@@ -91,7 +92,7 @@ export class Network {
       });
       this.#happened(answer.events, worker);
       const timedOut = writes && weather.strikes(500, `${where}, after its effect`);
-      return timedOut ? status(500, 'etcdserver: request timed out') : answer;
+      return timedOut ? status(500, 'etcdserver: request timed out') : this.#world.clusterClock.stamp(answer);
     };
     const label = `${method} ${target.name ?? path.replace(/\?.*/, '')}`;
     return weather.call(worker, { label, writes, unfenced: writes, effect, lost });

@@ -122,7 +122,8 @@ export async function startRig(story, clusterAt, opened) {
   const logins = repos.map(({ url }, index) =>
     credentials('repository', `repository-${index}`, { url, username: 'git', password: PASSWORDS.git }),
   );
-  rig.token = await install(rig, [...logins, ...objects]);
+  rig.objects = [...logins, ...objects];
+  rig.token = await install(rig, rig.objects);
   rig.secrets.push(rig.token);
   const installed = await rig.items();
   return rig;

@@ -1,9 +1,12 @@
 import { Aws } from './aws.js';
+import { ClusterClock } from './cluster-clock.js';
 import { Controllers } from './controllers.js';
 import { Lambda } from './lambda.js';
+import { Lapses } from './lapses.js';
 import { Network } from './network.js';
 import { seeded } from './random.js';
 import { EPOCH, Timeline } from './timeline.js';
+import { catchEscapes } from './unhandled.js';
 import { Weather } from './weather.js';
 
 const STORM_MS = 150_000;
@@ -31,6 +34,8 @@ export function createWorld(rig, seed, { People, Referee } = rig.story) {
     lambda: Lambda,
     aws: Aws,
     network: Network,
+    lapses: Lapses,
+    clusterClock: ClusterClock,
     controllers: Controllers,
     people: People,
   };
@@ -38,7 +43,7 @@ export function createWorld(rig, seed, { People, Referee } = rig.story) {
   return world;
 }
 
-async function storm({ rig, timeline, random, weather, people }) {
+async function storm({ rig, timeline, random, weather, lambda, lapses, people }) {
   const sometime = (act) => timeline.sleep(random.between(1, STORM_MS - 30_000)).then(act);
   weather.stormy = true;
   const beginning = people.begin();
@@ -47,11 +52,17 @@ async function storm({ rig, timeline, random, weather, people }) {
     await timeline.sleep(random.between(0, 2000));
     return action();
   }
-  const acts = people.actions().map((action) => sometime(() => act(action)));
+  const acts = [...people.actions(), ...lapses.actions()].map((action) => sometime(() => act(action)));
   const hosts = [...new Set(rig.hosts.values().map(({ name }) => name))].map((name) => [name, 0.35, STORM_MS]);
   for (const [service, chance, longest] of [...hosts, ['table', 0.2, 40_000], ['cluster', 0.2, 40_000]]) {
     if (random.chance(chance)) void sometime(() => weather.takeAway(service, random.between(2000, longest)));
   }
+  for (const service of ['kms', 'key'])
+    if (random.chance(0.12))
+      void sometime(() => {
+        weather.takeAway(service, random.between(2000, 60_000));
+        lambda.recycle();
+      });
   await timeline.sleep(STORM_MS);
   weather.stormy = false;
   await Promise.all([...acts, beginning]);
@@ -90,10 +101,10 @@ export async function runSchedule(rig, seed) {
   await rig.reset();
   const world = createWorld(rig, seed);
   const { timeline, lambda, referee, weather, trace } = world;
-  const crashed = (error) => referee.broken('rig', `unhandled: ${error.stack}`);
-  process.on('unhandledRejection', crashed);
+  const crashed = (error) => referee.broken('rig', error.stack);
+  const stopCatching = catchEscapes(world);
   const recoveryMs = await timeline.play(play(world), lambda.busy).catch(crashed);
   lambda.stop();
-  process.off('unhandledRejection', crashed);
+  stopCatching();
   return { seed, violations: referee.violations, faults: weather.counts, work: referee.counts, recoveryMs, trace };
 }

@@ -6,6 +6,9 @@ const CHANCES = {
   'slow call': 0.03,
   'lost answer': 0.03,
   throttle: 0.05,
+  'kms throttle': 0.4,
+  'kms error': 0.4,
+  'expired role': 0.002,
   'stale index': 0.5,
   429: 0.05,
   500: 0.04,
@@ -37,6 +40,8 @@ const FREEZES_MS = [
 /** The design assumes that a call which has left lands within 5 s. */
 const SLOWEST_MS = 4000;
 const TIMEOUT_MS = 10_000;
+/** The most by which the design lets two functions' clocks differ. */
+export const SKEW_MS = 5000;
 
 /** Decides which faults strike, from the schedule's seed. */
 export class Weather {
@@ -47,6 +52,8 @@ export class Weather {
   #outages = {};
   #hotUntil = {};
   #onlookers = [];
+  #isSkewed;
+  #struckAt = 0;
 
   constructor(world) {
     const { random } = world;
@@ -55,20 +62,36 @@ export class Weather {
     this.#chances = Object.fromEntries(Object.entries(CHANCES).map(([name, most]) => [name, most * strength()]));
     const focus = random.pick(FOCUSES);
     if (focus) this.#chances[focus] = 2 * CHANCES[focus];
+    this.#isSkewed = random.chance(0.5);
+  }
+
+  /** Faults have stopped, and the last that struck can hold up no call. */
+  get isOver() {
+    return !this.stormy && this.#world.timeline.now > this.#struckAt + TIMEOUT_MS;
+  }
+
+  /** How far a new environment's clock is off, for all its life. The extremes are where things break. */
+  clockOffset(where) {
+    const { random } = this.#world;
+    if (!this.#isSkewed) return 0;
+    const offset = random.pick([-SKEW_MS / 2, SKEW_MS / 2, random.between(-SKEW_MS / 2, SKEW_MS / 2)]);
+    this.count('wrong clock', `${where} by ${offset} ms`);
+    return offset;
   }
 
   strikes(fault, where, weight = 1) {
     if (!this.stormy || !this.#world.random.chance(this.#chances[fault] * weight)) return false;
-    this.#count(fault, where);
+    this.count(fault, where);
+    this.#struckAt = this.#world.timeline.now;
     if (/^(kill|freeze|lost).* reconcile-/.test(`${fault} ${where}`))
       for (const wake of this.#onlookers.splice(0)) wake();
     return true;
   }
 
-  /** For this long, every call to `git`, `table` or `cluster` is refused. */
+  /** For this long, every call to a service, such as `git`, `table` or `kms`, is refused. With `key`, KMS's key is disabled. */
   takeAway(service, ms) {
     this.#outages[service] = this.#world.timeline.now + ms;
-    this.#count(`${service} outage`, `for ${ms} ms`);
+    this.count(`${service} outage`, `for ${ms} ms`);
   }
 
   /** Resolves when a worker of `reconcile` is next left in the dark. */
@@ -85,7 +108,7 @@ export class Weather {
     return this.stormy && this.#world.timeline.now < (this.#outages[service] ?? 0);
   }
 
-  #count(fault, where) {
+  count(fault, where) {
     this.counts[fault] = (this.counts[fault] ?? 0) + 1;
     this.#world.note(`FAULT ${fault}: ${where}`);
   }

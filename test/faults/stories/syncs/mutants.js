@@ -14,6 +14,11 @@ export const MUTANTS = {
     from: /async function resend\(.*\{\n/,
     to: '$& return;',
   },
+  'renewal-catch': {
+    file: 'core/platform/store/lease.ts',
+    from: /\.catch\(\(error\) => log\.debug\('lease not renewed', \{ error \}\)\)/,
+    to: '',
+  },
   redaction: {
     file: 'core/base/redact.ts',
     from: /export function redact\(.*\{\n/,
