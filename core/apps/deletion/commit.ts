@@ -3,6 +3,7 @@ import { forEachString } from '../../base/json-walk.ts';
 import { sourcesOf } from '../../base/model/application.ts';
 import { holdsData, isAppOrSet, keyOf, type ResourceId, refOf } from '../../base/model/resource.ts';
 import { wake } from '../../platform/queue/wake.ts';
+import { skewOf, surelyAfter } from '../../platform/runtime/clock.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { PARTITIONS } from '../../platform/store/layout.ts';
 import { awaitsRevision, type Desired, type ManifestChange } from '../repos/desired.ts';
@@ -102,7 +103,7 @@ async function findUnchecked(
       failingSince ? !reported : listed?.revision !== checked?.revision,
     );
     const hasSeen =
-      (item.checkedAt ?? 0) >= change.at ||
+      (item.checkedAt ?? 0) >= surelyAfter(runtime, change.at) ||
       tracks.some(({ checked }) => change.revisions.includes(checked?.revision ?? ''));
     if (!hasSeen && !isRetrying && !isDue(item.renderDueAt)) await wake(runtime, 'render', [item]);
     return isRetrying || !hasSeen;
@@ -112,7 +113,7 @@ async function findUnchecked(
     : undefined;
 }
 
-const isDue = (at: number | undefined) => at !== undefined && at <= Date.now() + SLACK_MS;
+const isDue = (at: number | undefined, skewMs = 0) => at !== undefined && at <= Date.now() + SLACK_MS + skewMs;
 
 async function unknownOfSet(
   reviewer: Reviewer,
@@ -125,7 +126,7 @@ async function unknownOfSet(
   const { item, object } = set;
   const name = nameFor(reviewer, set);
   const state = await neighbours.stateOf(set);
-  const isBehind = readsRepository && (item.generatedAt ?? 0) < change.at;
+  const isBehind = readsRepository && (item.generatedAt ?? 0) < surelyAfter(reviewer.runtime, change.at);
   if (isBehind && !isDue(item.reconcileDueAt))
     await wake(reviewer.runtime, 'reconcile', [item], () => ({ add: { changes: 1 } }));
   if (!state || state.generation !== object.metadata.generation || (isBehind && !state.failure?.heldUntil))
@@ -135,7 +136,7 @@ async function unknownOfSet(
     return isNew ? { reason: `${name} fails to generate its applications`, lasting: true } : undefined;
   }
   const unwritten = state.members.filter(([, { planned, pending, problem }]) => planned && (pending || problem));
-  if (unwritten.some(([, { pending }]) => pending) && isDue(item.reconcileDueAt))
+  if (unwritten.some(([, { pending }]) => pending) && isDue(item.reconcileDueAt, skewOf(reviewer.runtime)))
     return { reason: `${name} has yet to write its applications` };
   const isNew = (state.plannedAt ?? 0) >= since.at - NEAR_MS;
   return unwritten.length > 0 && isNew
@@ -169,16 +170,17 @@ async function unknownOfApp(
   const { item, object } = app;
   const name = nameFor(reviewer, app);
   const desired = await neighbours.desiredOf(app);
-  const hasSeen = change && desired && desired.resolvedAt >= change.at;
-  if (isDue(item.renderDueAt) && !hasSeen && !desired?.failingSince)
+  const skewMs = skewOf(reviewer.runtime);
+  const hasSeen = change && desired && desired.resolvedAt >= change.at + skewMs;
+  if (isDue(item.renderDueAt, skewMs) && !hasSeen && !desired?.failingSince)
     return { reason: `${name} has yet to be rendered` };
-  const isStepping = isDue(item.reconcileDueAt);
+  const isStepping = isDue(item.reconcileDueAt, skewMs);
   const { changed } = desired ?? {};
   const isChanged =
     since !== undefined &&
-    (Date.parse(object.metadata.creationTimestamp ?? '') > since.at - SLACK_MS ||
+    (Date.parse(object.metadata.creationTimestamp ?? '') > since.at - SLACK_MS - skewMs ||
       (changed !== undefined &&
-        (changed.at >= since.at || changed.revisions.some((one) => since.revisions.includes(one)))));
+        (changed.at >= since.at - skewMs || changed.revisions.some((one) => since.revisions.includes(one)))));
   const record = isStepping || isChanged ? await neighbours.statusOf(app) : undefined;
   if (isStepping && record?.generation !== object.metadata.generation)
     return { reason: `${name} has yet to be rendered` };

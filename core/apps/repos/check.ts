@@ -6,6 +6,7 @@ import { log } from '../../base/log.ts';
 import type { SettingsData } from '../../base/model/settings.ts';
 import { ARGOCD_CM } from '../../base/settings/argocd-cm.ts';
 import { type Config, configFor } from '../../control/objects/config.ts';
+import { skewOf } from '../../platform/runtime/clock.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { type Ending, perStep } from '../../platform/step/contract.ts';
 import { combine } from '../../platform/store/expression.ts';
@@ -118,7 +119,7 @@ async function list({ runtime, config, signal, startedAt }: Check, { leaving, ..
   try {
     const access = await accessFor(config, track.project);
     const revision = await sourcesOfRuntime(runtime).resolve(track.tracked, access, { notBefore: startedAt, signal });
-    return withRevision(track, revision, startedAt);
+    return withRevision(track, revision, startedAt, skewOf(runtime));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     if (!track.failingSince) log.warn('a revision could not be resolved', { reason: error.message });
@@ -129,13 +130,13 @@ async function list({ runtime, config, signal, startedAt }: Check, { leaving, ..
 
 /**
  * A slow check dates a commit before renders that didn't see it, whose apps would then never show it. So the next check
- * dates it again, once: after that the item stays as it is.
+ * dates it again, once: after that the item stays as it is. It must be later by any clock, also one that is ahead.
  */
-export function withRevision(track: Track, revision: string, at: number): Track {
+export function withRevision(track: Track, revision: string, at: number, skewMs = 0): Track {
   const { listed, checked, failingSince } = track;
   if (revision !== listed?.revision || failingSince)
     return { ...track, listed: { revision, at }, failingSince: undefined };
-  if (listed.confirmed || checked?.revision !== revision) return track;
+  if (listed.confirmed || checked?.revision !== revision || at < listed.at + 2 * skewMs) return track;
   const again = { revision, at, confirmed: true } as const;
   return { ...track, listed: again, checked: again };
 }

@@ -21,6 +21,8 @@ export interface RenderOrder {
   request: RenderRequest;
   /** Revisions must have been resolved at or after this time. */
   notBefore: number;
+  /** Recent times for which it has been placed. By clocks that disagree, a later request may have an earlier one. */
+  askedAt?: number[];
   /** Render even if no input has changed, and use no cache. */
   hard?: boolean;
   /** The project's, one of which must have signed each source. */

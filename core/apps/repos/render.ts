@@ -3,6 +3,7 @@ import type { UserError } from '../../base/errors.ts';
 import { digestOf } from '../../base/json.ts';
 import { withLogFields } from '../../base/log.ts';
 import { configFor } from '../../control/objects/config.ts';
+import { surelyAfter } from '../../platform/runtime/clock.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Ending } from '../../platform/step/contract.ts';
 import { combine, equals } from '../../platform/store/expression.ts';
@@ -138,7 +139,7 @@ async function renderLatest(job: Job, previous: (Outcome & Pick<Desired, 'served
   const { runtime, order, access, signal, verify } = job;
   const isAsked = !previous || previous.served < order.notBefore;
   // Never older than the last render's revisions, or an app could step back to a commit that it has left.
-  const notBefore = Math.max(order.notBefore, previous?.resolvedAt ?? 0);
+  const notBefore = surelyAfter(runtime, Math.max(order.notBefore, previous?.resolvedAt ?? 0));
   const capabilities = digestOf(order.request.capabilities);
   const failure = (error: string, transient: boolean) =>
     resultOf({ inputs: [], revisions: [], error, transient }, { resolvedAt: Date.now(), capabilities }, previous);
@@ -146,7 +147,9 @@ async function renderLatest(job: Job, previous: (Outcome & Pick<Desired, 'served
   if (!order.request.sources.every(({ repoURL }) => access.permits(repoURL)))
     return failure(`the repository is not permitted in project '${access.project}'`, false);
   if (job.fault) return failure(job.fault.message, true);
-  const resolve = (tracked: Tracked) => sourcesOfRuntime(runtime).resolve(tracked, access, { notBefore, signal });
+  // Whatever the clocks say, the order was placed before this moment.
+  const fresh = { notBefore: isAsked ? Math.min(notBefore, Date.now()) : Date.now(), signal };
+  const resolve = (tracked: Tracked) => sourcesOfRuntime(runtime).resolve(tracked, access, fresh);
   const kept = previous && isAsked && !order.hard ? await revalidate(job, previous, resolve) : undefined;
   if (kept) return kept;
 
@@ -159,7 +162,7 @@ async function renderLatest(job: Job, previous: (Outcome & Pick<Desired, 'served
     return usable?.revision;
   }
   // Where the repository's item has no answer, one that this function has cached won't do either.
-  const options = { notBefore: isAsked ? notBefore : Date.now(), signal, known, hard: isAsked && order.hard };
+  const options = { ...fresh, known, hard: isAsked && order.hard };
   const rendered = await sourcesOfRuntime(runtime).render(order.request, access, { ...options, verify });
   const resolvedAt = Math.min(Date.now(), times.length ? Math.max(...times) : Infinity);
   return resultOf(rendered, { resolvedAt, capabilities }, previous);

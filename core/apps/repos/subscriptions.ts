@@ -7,7 +7,7 @@ import { due } from '../../platform/store/lease.ts';
 import { type RepoItem, repoKey, type Subscription, type SubscriptionItem, subscriptionKey, trackId } from './item.ts';
 
 /** Fencing numbers are clocks. A frozen worker's is a whole lease older than its successor's, and clocks differ by far less. */
-const FENCE_SLACK = 5_000_000;
+const FENCE_SLACK = 15_000_000;
 
 /** By a random step, so that a count which starts again on a new or restored item meets none that is remembered. */
 const raiseShard = (app: string) => ({ [`s${shardOf(app)}`]: randomInt(1, 2 ** 24) });

@@ -3,6 +3,7 @@ import { EncryptJWT, errors, type JWTPayload, jwtDecrypt, jwtVerify, SignJWT } f
 import { invalid, UserError } from '../../base/errors.ts';
 import { memoized } from '../../base/model/settings.ts';
 import { timestamp } from '../../base/time.ts';
+import { skewOf } from '../../platform/runtime/clock.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { deriveKey } from '../../platform/store/cipher.ts';
 import type { Encrypted } from '../../platform/store/encryption.ts';
@@ -121,7 +122,8 @@ export async function signToken(runtime: Runtime, config: Config, claims: JWTPay
 /** The claims of a token that Driftless signed. Throws jose's errors for any other. */
 export async function verifyToken(runtime: Runtime, config: Config, token: string): Promise<JWTPayload> {
   const keyFor = async ({ kid }: { kid?: string }) => forSigning(await keyNamed(runtime, config, kid));
-  const options = { algorithms: ['HS256'], requiredClaims: ['sub', 'iat', 'jti'], clockTolerance: 2 };
+  const clockTolerance = Math.max(2, skewOf(runtime) / 1000);
+  const options = { algorithms: ['HS256'], requiredClaims: ['sub', 'iat', 'jti'], clockTolerance };
   return (await jwtVerify(token, keyFor, options)).payload;
 }
 

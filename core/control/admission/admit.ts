@@ -136,7 +136,9 @@ function withoutAppliedManifests(app: ControlObject): ControlObject {
 /** Turns what an Application's writer asks for (an operation, its end, a refresh) into requests for the reconciler. */
 function admitRequests(next: Stored, current: Stored | undefined, status: unknown, now: number): Stored {
   const refresh = ON_APP.refresh.of(next.object);
-  const refreshAt = refresh !== undefined && refresh !== ON_APP.refresh.of(current?.object) ? now : current?.refreshAt;
+  const isAsked = refresh !== undefined && refresh !== ON_APP.refresh.of(current?.object);
+  // The last refresh may have been dated by a clock that is ahead.
+  const refreshAt = isAsked ? Math.max(now, (current?.refreshAt ?? 0) + 1) : current?.refreshAt;
   const { operation } = next.object as JsonObject;
   const running = current?.object.operation;
   if (!running || !current?.request) {

@@ -50,6 +50,8 @@ export class Transport {
   readonly label: string;
   /** When a connection last failed, or was closed from the other end. */
   lostAt = 0;
+  /** How far the server's clock is ahead of ours, by its last answer. It may be up to a second more. */
+  clockAheadMs = 0;
   readonly #name: string;
   readonly #serverKey: string;
   readonly #pauses = new Pauses();
@@ -138,6 +140,7 @@ export class Transport {
   }
 
   #note({ statusCode: status, headers }: Dispatcher.ResponseData): void {
+    this.clockAheadMs = Date.parse(String(headers.date)) - Date.now() || 0;
     // A 500 is left out: it is also how the server refuses an unknown field.
     if (status === 401 || status === 429 || status > 500) this.#countError();
     const wait = status === 429 ? (askedWait(status, headers) ?? 0) : 0;

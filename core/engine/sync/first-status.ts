@@ -14,7 +14,8 @@ export async function healthBeforeFirstStatus(
   live: KubeObject,
 ): Promise<Health | undefined> {
   const ref = refOf(live);
-  const isNew = Date.now() < Date.parse(live.metadata.creationTimestamp ?? '') + FIRST_STATUS_MS;
+  const nowThere = Date.now() + (client?.connection.transport.clockAheadMs ?? 0);
+  const isNew = nowThere < Date.parse(live.metadata.creationTimestamp ?? '') + FIRST_STATUS_MS;
   if (!isNew || isBuiltIn(ref) || rules.isStored(ref)) return undefined;
   if (!ARGOCD_CM.readyCondition.read(settings) || customizationsFor('health', ref, settings).length) return undefined;
   return (await client?.kindOf(ref))?.takesStatus ? firstStatusMissing(live) : undefined;

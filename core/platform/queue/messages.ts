@@ -9,6 +9,8 @@ export const itemMessageSchema = z.object({
   pk: z.string(),
   sk: z.string(),
   retry: z.boolean().optional(),
+  /** It has come early once, perhaps only by its receiver's clock, and was sent again. */
+  early: z.literal(true).optional(),
   waitingSince: z.number().optional(),
 });
 

@@ -4,6 +4,7 @@ import { backoff } from '../../base/backoff.ts';
 import { log, withLogFields } from '../../base/log.ts';
 import { measure } from '../../base/metrics.ts';
 import { itemMessageSchema, type Message, messageSchema } from '../queue/messages.ts';
+import { skewOf } from '../runtime/clock.ts';
 import { withDeadline } from '../runtime/deadline.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { PARTITIONS, type QueueName, queueAttributes } from '../store/layout.ts';
@@ -80,14 +81,20 @@ async function runJob(runtime: Runtime, message: Message): Promise<void> {
   await job.run(runtime, String(value));
 }
 
-async function serve(batch: Batch, message: ItemMessage, isAlone: boolean): Promise<Postponed | undefined> {
+async function serve(
+  batch: Batch,
+  { early, ...message }: ItemMessage,
+  isAlone: boolean,
+): Promise<Postponed | undefined> {
   const { runtime, queue, deadline } = batch;
   const { table, queues } = runtime;
-  const lease = await Lease.acquire(table, message, queue, deadline);
+  const lease = await Lease.acquire(table, message, queue, deadline, skewOf(runtime));
   if (!lease) return undefined;
+  if (lease instanceof Lease) return run(batch, message, { lease }, isAlone);
+  // Without this, spare messages would live for as long as their item has a step every few seconds.
+  if (lease.isEarly && early) return undefined;
   // The holder runs another step if it lives. This message is for the case that it doesn't.
-  if (!(lease instanceof Lease)) return void (await queues.send(queue, [{ message, at: lease.retryAt + 1 }]));
-  return run(batch, message, { lease }, isAlone);
+  return void (await queues.send(queue, [{ message: { ...message, early: lease.isEarly }, at: lease.retryAt + 1 }]));
 }
 
 async function run(

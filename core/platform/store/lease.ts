@@ -8,8 +8,8 @@ const LEASE_MS = 20_000;
 const RENEW_MS = 4000;
 /** A call that starts while the lease is sure has this long to land before another worker can take over. */
 const MARGIN_MS = 5000;
-/** Clocks differ a little between the function that asks and the one that answers. */
-const SKEW_MS = 500;
+/** A message may come a little before its time. */
+const EARLY_MS = 500;
 
 export type QueueFields = Partial<Record<`${QueueName}${'DueAt' | 'Asked' | 'Fence' | 'Until' | 'Tries'}`, number>>;
 export type WorkItem = Key & QueueFields;
@@ -51,20 +51,27 @@ export class Lease<Item extends WorkItem> {
     }, RENEW_MS).unref();
   }
 
-  /** Takes the lease if work is due. Gives the time to try again if another worker holds it, and nothing if idle. */
+  /**
+   * Takes the lease if work is due. Gives the time to try again if another worker holds it, or if the work `isEarly`:
+   * due only by a clock that is up to `skewMs` ahead. Gives nothing if the item is idle.
+   */
   static async acquire<Item extends WorkItem>(
     table: Table,
     key: Key,
     queue: QueueName,
     deadline: number,
-  ): Promise<Lease<Item> | { retryAt: number } | undefined> {
+    skewMs = 0,
+  ): Promise<Lease<Item> | { retryAt: number; isEarly?: true } | undefined> {
     const { dueAt, until } = queueAttributes(queue);
     const now = Date.now();
-    const isDue: Test = { attribute: dueAt, is: '<=', value: now + SKEW_MS };
-    const lease = await Lease.#take<Item>(table, key, queue, deadline, { when: [isDue] });
+    const isDue: Test = { attribute: dueAt, is: '<=', value: now + EARLY_MS };
+    const lease = await Lease.#take<Item>(table, key, queue, deadline, { when: [isDue] }, skewMs);
     if (lease) return lease;
     const held = await table.get<WorkItem>(key);
-    return (held?.[dueAt] ?? Infinity) <= now + SKEW_MS ? { retryAt: held?.[until] ?? now } : undefined;
+    const [at = Infinity, end] = [held?.[dueAt], held?.[until]];
+    if (at > now + EARLY_MS + skewMs) return undefined;
+    if (end !== undefined) return { retryAt: end + skewMs };
+    return at > now + EARLY_MS ? { retryAt: at + skewMs, isEarly: true } : { retryAt: now };
   }
 
   /** Records work as due and takes the lease in one write, if no other work is due and the conditions hold. */
@@ -79,14 +86,22 @@ export class Lease<Item extends WorkItem> {
     return Lease.#take<Item>(table, key, queue, deadline, combine(due(queue), { when: [...isIdle, ...when] }));
   }
 
-  static async #take<Item extends WorkItem>(table: Table, key: Key, queue: QueueName, deadline: number, also: Change) {
+  static async #take<Item extends WorkItem>(
+    table: Table,
+    key: Key,
+    queue: QueueName,
+    deadline: number,
+    also: Change,
+    skewMs = 0,
+  ) {
     const { fence, until, tries } = queueAttributes(queue);
     const now = Date.now();
     const taking: Change = {
       // The clock as the fencing number, not a count, which would start again when an item is deleted and made anew.
       set: { [until]: now + LEASE_MS, [fence]: now * 1000 + randomInt(1000) },
       add: { [tries]: 1 },
-      when: [{ either: [{ absent: until }, { attribute: until, is: '<', value: now }] }],
+      // The holder counts to `until` by its own clock.
+      when: [{ either: [{ absent: until }, { attribute: until, is: '<', value: now - skewMs }] }],
     };
     const item = await table.updateAndRead<Item>(key, combine(also, taking));
     return item && new Lease(table, item, queue, deadline, now + LEASE_MS);

@@ -3,6 +3,7 @@ import { REFRESH, sourcesOf } from '../../../base/model/application.ts';
 import { annotation } from '../../../base/model/resource.ts';
 import type { Source } from '../../../base/model/source.ts';
 import { isRenderSetting } from '../../../base/settings/argocd-cm.ts';
+import { surelyAfter } from '../../../platform/runtime/clock.ts';
 import { due } from '../../../platform/store/lease.ts';
 import { installedPlugins } from '../../../sources/plugins/installed.ts';
 import { helmVersionOf } from '../../../sources/render/helm/version.ts';
@@ -90,12 +91,18 @@ export class Rendering {
     const hard = this.#order.hard && !this.desired;
     const isNew = !sameJson(held ?? null, this.held ?? null);
     if (isNew) this.#place({ held });
-    this.noOlderThan(Math.max(isNew ? Date.now() : 0, resolveAfter), hard);
+    if (isNew) this.noOlderThan(Date.now(), hard);
+    this.noOlderThan(resolveAfter, hard);
   }
 
   /** Makes `desired` wait for revisions that were resolved at or after the given time. */
   noOlderThan(time: number, hard = false): void {
-    if (time > this.#order.notBefore) this.#place({ notBefore: time, hard: hard || undefined });
+    const { notBefore: placed, askedAt = [placed] } = this.#order;
+    const mayFollow = (one: number, other: number) => surelyAfter(this.#step.runtime, one) > other;
+    if (!mayFollow(time, placed) || askedAt.includes(time)) return;
+    const notBefore = Math.max(time, placed + 1);
+    const recent = [...askedAt, time].filter((one) => mayFollow(one, notBefore));
+    this.#place({ notBefore, askedAt: recent.length > 0 ? recent : undefined, hard: hard || undefined });
   }
 
   /** A render of other sources, or undefined while that is still to come. */

@@ -7,6 +7,7 @@ import { masking } from '../../../engine/app/secrets.ts';
 import type { Path } from '../../../engine/diff/fields.ts';
 import { NOTHING_VAULTED, type Vaulted } from '../../../engine/diff/prepare.ts';
 import { type Prepared, prepare } from '../../../engine/index.ts';
+import { surelyAfter } from '../../../platform/runtime/clock.ts';
 import { perRuntime } from '../../../platform/runtime/runtime.ts';
 import { refuseCiphertext } from '../../../sources/render/ciphertext.ts';
 import { holdsKey } from '../../../sources/sops/keys.ts';
@@ -87,7 +88,7 @@ async function withVaultValues(step: Step, snapshot: Snapshot) {
   const resolved = [...manifests];
   const options = {
     ...(await vaultAccess({ config, scope })),
-    notBefore: Math.max(record.stored.refreshAt ?? 0, record.stored.request?.at ?? 0),
+    notBefore: surelyAfter(runtime, Math.max(record.stored.refreshAt ?? 0, record.stored.request?.at ?? 0)),
     signal,
   };
   const result = await vault(runtime).resolve(
