@@ -81,9 +81,9 @@ function withClient(access) {
 }
 
 /** A cluster of the caller's own, who must `stop()` it. */
-export async function startCluster({ bare } = {}) {
+export async function startCluster({ bare, apiServerFlags } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'driftless-cluster-'));
-  const cluster = await startSandboxCluster({ dir, program, disposable: true, bare });
+  const cluster = await startSandboxCluster({ dir, program, disposable: true, bare, apiServerFlags });
   return {
     ...withClient(cluster),
     async stop() {

@@ -21,6 +21,7 @@ export interface SandboxOptions {
   disposable?: boolean;
   /** Leaves out the controllers and the node, so that nothing happens by itself. */
   bare?: boolean;
+  apiServerFlags?: string[];
 }
 
 /** What must stay the same across restarts for stored objects and copied kubeconfigs to stay valid. */
@@ -171,7 +172,11 @@ export async function startSandboxCluster({ program, disposable, bare, ...option
     return daemon;
   }
   const etcd = run('etcd', [...ETCD_FLAGS, ...(disposable ? ['--unsafe-no-fsync'] : [])]);
-  const apiServer = run('kube-apiserver', [...API_SERVER_FLAGS, `--secure-port=${port}`]);
+  const apiServer = run('kube-apiserver', [
+    ...API_SERVER_FLAGS,
+    ...(options.apiServerFlags ?? []),
+    `--secure-port=${port}`,
+  ]);
   const kube = opened.adopt(connect(access), (it) => it.close());
   const answers = (path: string) => async () => (await kube.send('GET', path)).status === 200;
   await untilReady(answers('/readyz'), apiServer, etcd);
