@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -50,6 +51,8 @@ export function createLambda(options: LambdaOptions) {
   const { logSink = standardOutput } = options;
   const sink: LogSink = (level, line) => (level === 'metric' ? metrics.add(line) : logSink(level, line));
   let stopping = false;
+  // An invocation would otherwise inherit the log fields, deadline and share of a server of whoever caused it.
+  const afresh = AsyncLocalStorage.snapshot();
 
   async function handlerOf(name: FunctionName) {
     const create = await options.load(name);
@@ -104,7 +107,7 @@ export function createLambda(options: LambdaOptions) {
           throw error;
         }),
       );
-    const invocation = withLogSink(sink, logged);
+    const invocation = afresh(() => withLogSink(sink, logged));
     running.add(invocation);
     return invocation.finally(() => running.delete(invocation));
   };

@@ -6,6 +6,8 @@ import { Hono } from 'hono';
 import { handle, streamHandle } from 'hono/aws-lambda';
 import { streamText } from 'hono/streaming';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { log, withLogFields } from '../../core/base/log.ts';
+import { currentDeadline, withDeadline } from '../../core/platform/runtime/deadline.ts';
 import { FUNCTIONS, QUEUES } from '../../infra/description.ts';
 import { startHost } from '../../infra/local/host.ts';
 import { clientsOf } from './aws-clients.js';
@@ -39,6 +41,14 @@ async function hostWith(handlers, options) {
 }
 
 const serving = (api, webhook = api) => ({ api: () => streamHandle(api), webhook: () => handle(webhook) });
+
+test('an invocation inherits neither the log fields nor the deadline of whoever caused it', async () => {
+  const host = await hostWith({ render: () => async () => log.info('ran', { deadline: String(currentDeadline()) }) });
+  await withLogFields({ app: 'another' }, () => withDeadline(Date.now, () => host.invoke('render', {})));
+  expect(host.logs).toEqual([
+    { time: expect.any(String), level: 'info', message: 'ran', function: 'render', deadline: 'Infinity' },
+  ]);
+});
 
 describe('HTTP', () => {
   const echo = (name) =>
