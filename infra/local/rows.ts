@@ -9,6 +9,9 @@ type Range = Partial<Record<Bound, string>> & { reverse?: boolean; limit?: numbe
 
 const OPERATORS: Record<Bound, string> = { gt: '>', gte: '>=', lt: '<', lte: '<=' };
 const SQLITE_BUSY = 5;
+const INCREMENTAL_VACUUM = 2;
+/** SQLite starts its log again at 4 MiB, but would keep the length that one large transaction gave the file. */
+const KEPT_LOG_BYTES = 8 * 2 ** 20;
 
 /** The exclusive lock is the operating system's, so it goes with the process however that ends. */
 function openExclusively(path: string): DatabaseSync {
@@ -17,10 +20,14 @@ function openExclusively(path: string): DatabaseSync {
     database.exec(`
       PRAGMA locking_mode = EXCLUSIVE;
       PRAGMA journal_mode = WAL;
+      PRAGMA journal_size_limit = ${KEPT_LOG_BYTES};
       PRAGMA synchronous = NORMAL;
       BEGIN EXCLUSIVE;
       CREATE TABLE IF NOT EXISTS rows (space TEXT, key TEXT, value TEXT, PRIMARY KEY (space, key));
       COMMIT;`);
+    // Only a file that has been written again with this setting can shrink.
+    if (database.prepare('PRAGMA auto_vacuum').get()?.auto_vacuum !== INCREMENTAL_VACUUM)
+      database.exec(`PRAGMA auto_vacuum = ${INCREMENTAL_VACUUM}; VACUUM`);
     return database;
   } catch (error) {
     database.close();
@@ -93,6 +100,8 @@ export function openRows(path: string) {
         throw error;
       }
     },
+    /** Gives the pages that hold nothing back to the file system. */
+    shrink: () => database.exec('PRAGMA incremental_vacuum'),
     close: () => database.close(),
   };
 }

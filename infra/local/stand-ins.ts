@@ -71,6 +71,8 @@ export async function startStandIns(options: StandInOptions) {
   opened.defer(() => rmSync(operatorFile(dataDir), { force: true }));
 
   const expire = () => Promise.try(table.expire).catch((error) => log.error('Expiring items failed', { error }));
+  // Or nothing would ever expire on a machine that runs Driftless for less than an hour at a time.
+  if (invoke) await expire();
   opened.adopt(setInterval(expire, EXPIRY_INTERVAL_MS).unref(), clearInterval);
 
   const running = opened.move();

@@ -110,6 +110,7 @@ export function openTable(dataDir: string) {
       rows.atomically(() => {
         for (const Key of keys) deleteItem(store, { TableName: TABLE_NAME, Key }, () => {});
       });
+      rows.shrink();
     },
     close: rows.close,
   };

@@ -130,6 +130,21 @@ describe('limits', () => {
     table.expire(200_000);
     expect((await dynamo.query(inPartition('meta'))).Items.map(({ sk }) => sk.S)).toEqual(['lasting', 'young']);
   });
+
+  test('what expired while Driftless was stopped goes when it starts, and a file of any age shrinks', async () => {
+    const { dynamo, dataDir, stop } = await open();
+    const expired = { [EXPIRES]: { N: '100' }, text: { S: 'x'.repeat(300_000) } };
+    for (const sk of 'abcd') await dynamo.putItem({ TableName, Item: { ...key('meta', sk), ...expired } });
+    await stop();
+    const file = join(dataDir, 'table.db');
+    const asInTheFirstRelease = new DatabaseSync(file);
+    asInTheFirstRelease.exec('PRAGMA auto_vacuum = NONE; VACUUM');
+    asInTheFirstRelease.close();
+    expect(statSync(file).size).toBeGreaterThan(1_200_000);
+
+    await (await startStandIns({ dataDir, invoke() {} })).stop();
+    expect(statSync(file).size).toBeLessThan(100_000);
+  });
 });
 
 describe('the data folder', () => {
