@@ -1,6 +1,6 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { spreadChange } from '../../core/apps/configuration/configuration.ts';
-import { APP_LISTS } from '../../core/apps/item/lists.ts';
+import { APP_LISTS, leaveLists } from '../../core/apps/item/lists.ts';
 import { enrol } from '../../core/apps/step/publish/enrol.ts';
 import { ensureInstalled } from '../../core/control/administration/install.ts';
 import { announceConfigChange, currentConfig } from '../../core/control/objects/config.ts';
@@ -39,6 +39,12 @@ async function step(key, options) {
 async function change(key) {
   await runtime.table.update(key, due('reconcile'));
   return key;
+}
+
+async function leaseOf(sk) {
+  const lease = await Lease.acquire(runtime.table, await change(appKey(sk)), 'reconcile', Infinity);
+  onTestFinished(() => lease.abandon());
+  return lease;
 }
 
 /** The item of an app after a step that left it with these attributes. */
@@ -90,6 +96,26 @@ test('apps that have been deleted or have moved long ago are taken off the list,
   await step(await change(project('left')));
   expect(await namesOn(pk)).toEqual(['argocd/just-moved', 'argocd/stayed']);
   expect([await timesWoken('argocd/moved'), await timesWoken('argocd/stayed')]).toEqual([0, 1]);
+});
+
+test('a deleted app leaves its lists, and a new one that takes over its item enters them again', async () => {
+  const [sk, place] = ['argocd/passing', { project: 'passing', cluster: 'passing' }];
+  const lists = [APP_LISTS.project('passing'), APP_LISTS.cluster('passing')];
+  await stepped(sk, place);
+  await leaveLists(runtime, await leaseOf(sk));
+  expect(await Promise.all(lists.map(namesOn))).toEqual([[], []]);
+  await stepped(sk, place);
+  expect(await Promise.all(lists.map(namesOn))).toEqual([[sk], [sk]]);
+});
+
+test("a deleted app's worker that was frozen leaves the entry of a new app of its name", async () => {
+  const [pk, sk] = [APP_LISTS.project('reused'), 'argocd/reused'];
+  await stepped(sk, { project: 'reused' });
+  const lease = await leaseOf(sk);
+  const save = (change) =>
+    lease.save(change).then(() => runtime.table.put({ pk, sk, enrolledAt: Date.now() + 30_000 }));
+  await leaveLists(runtime, { item: lease.item, save });
+  expect(await namesOn(pk)).toEqual([sk]);
 });
 
 test('a change that affects more apps than one step wakes goes on in the next, and starts over if changed again', async () => {

@@ -2,6 +2,7 @@ import type { Config } from '../../../control/objects/config.ts';
 import type { Runtime } from '../../../platform/runtime/runtime.ts';
 import type { Ending } from '../../../platform/step/contract.ts';
 import type { Lease } from '../../../platform/store/lease.ts';
+import { leaveLists } from '../../item/lists.ts';
 import type { AppItem, AppState } from '../../item/state.ts';
 import { wakeOwner } from '../../listeners/owner.ts';
 import { tellForgotten } from '../../listeners/seam.ts';
@@ -18,7 +19,7 @@ export function stateFor(uid: string, stored: AppState | undefined): AppState {
   return { uid, synced: {}, inventory, stranded, hookSeconds };
 }
 
-/** The last step of a deleted app: it releases its hooks, ends its subscriptions, and removes its item. */
+/** The last step of a deleted app: it releases its hooks, leaves its subscriptions and lists, and removes its item. */
 export async function forgetApplication(
   runtime: Runtime,
   config: Config,
@@ -33,5 +34,6 @@ export async function forgetApplication(
   if (item.awaited) await wakeWaiters(runtime, item, ABSENT);
 
   const released = !(await releaseAbandoned(runtime, config, lease, stateFor('', state)));
+  if (released) await leaveLists(runtime, lease);
   return { remove: released, nextDueAt: Date.now() + (released ? 0 : RETRY_MS) };
 }
