@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Variables } from '../../core/platform/environment.ts';
+import { endWorkspaces } from '../../core/sources/render/workspace.ts';
 import { defaultDataDir } from '../../infra/local/data-folder.ts';
 import { containEscapes } from '../../infra/local/escapes.ts';
 import type { StartHost } from '../../infra/local/host.ts';
@@ -82,7 +83,10 @@ export async function start(options: Options, startHost?: StartHost): Promise<vo
   // One Ctrl-C can arrive twice, from the terminal and from npm. Start-up is safe to cut short at any point.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(signal, () => {
-      if (!stopping) Promise.resolve(running?.stop()).finally(() => process.exit(0));
+      if (!stopping)
+        Promise.resolve(running?.stop())
+          .finally(endWorkspaces)
+          .finally(() => process.exit(0));
       stopping = true;
     });
   }

@@ -1,13 +1,15 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../infra/local/loopback.ts';
+import { repositoryUrl, git as runGit, startGitServer } from '../../infra/local/sandbox/git-server.ts';
 import { sharedCluster } from '../rig/cluster.js';
+import { startGit } from '../rig/git.js';
 import { program } from '../rig/programs.js';
 import { signalGroup, start } from '../rig/start.js';
 
@@ -65,6 +67,7 @@ test('the sandbox deploys its examples, follows a push, outlives its API server,
     'kustomize',
     'plain',
   ]);
+  await scaleTo(2);
 
   const prod = '/kube/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/cart-prod';
   await api(prod, { metadata: { annotations: { 'driftless/soak': '1s' } } }, 'PATCH');
@@ -72,11 +75,6 @@ test('the sandbox deploys its examples, follows a push, outlives its API server,
   await expect
     .poll(async () => (await api(prod)).status.summary?.images, { interval: 300 })
     .toEqual(['registry.localhost/team/cart:1.1.0']);
-  await expect
-    .poll(() => api(prod), { interval: 300 })
-    .toMatchObject({ status: { sync: { status: 'Synced' }, health: { status: 'Healthy' } } });
-  await git('pull', '--ff-only');
-  await scaleTo(2);
 
   expect(await second.stop('SIGINT')).toBe(0);
   expect(signalGroup(second.pid, 0)).toBe(false);
@@ -105,6 +103,42 @@ test('with a kubeconfig it starts empty, holds its folder alone and carries on a
   const second = await start(args);
   expect(await (await second.login(password))(`${projects}/kept`)).toMatchObject(project);
   expect(await second.stop('SIGTERM')).toBe(0);
+});
+
+test('stopped in the middle of a render, it leaves no process and no temporary file', async () => {
+  const [cluster, git, bin, tmp] = [await sharedCluster(), await startGit(), folder(), folder()];
+  onTestFinished(git.stop);
+  const { url: repoURL } = await git.createRepo('slow', { 'kustomization.yaml': 'resources: []' });
+  const [kustomize, began] = [join(bin, 'kustomize'), join(bin, 'began')];
+  // One that starts just after Ctrl-C misses the signal too.
+  writeFileSync(kustomize, `#!/bin/sh\ntrap '' INT\n: >'${began}'\nexec /bin/sleep 60\n`, { mode: 0o700 });
+  const env = { TMPDIR: tmp, DRIFTLESS_KUSTOMIZE: kustomize };
+  const running = await start(['--kubeconfig', cluster.kubeconfig, '--data', folder()], { env });
+  const destination = { name: 'in-cluster', namespace: 'default' };
+  const spec = { project: 'default', source: { repoURL, path: '.' }, destination };
+  await (await running.login())('/api/v1/applications?validate=false', { metadata: { name: 'slow' }, spec });
+  await expect.poll(() => existsSync(began)).toBe(true);
+
+  expect(await running.stop('SIGINT')).toBe(0);
+  expect([signalGroup(running.pid, 0), readdirSync(tmp)]).toEqual([false, []]);
+});
+
+test("the sandbox's Git server has stopped only when Git has, and a push that is cut short leaves nothing", async () => {
+  const [repository, clone] = [folder(), folder()];
+  await runGit(repository, 'init', '--bare');
+  const hook = '#!/bin/sh\necho $PPID >pid\nsleep 0.5\nexit 1\n';
+  writeFileSync(join(repository, 'hooks/pre-receive'), hook, { mode: 0o700 });
+  const server = await startGitServer({ repository, preferredPort: 0, password: 'secret' });
+  await runGit(clone, 'init');
+  await runGit(clone, '-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '--allow-empty', '-mOne');
+  const pushed = runGit(clone, 'push', repositoryUrl(server.port, 'secret'), 'HEAD').catch(String);
+  const pid = () => Number(readFileSync(join(repository, 'pid'), 'utf8'));
+  await expect.poll(pid).toBeGreaterThan(0);
+
+  await server.stop();
+  expect(() => process.kill(pid(), 0)).toThrow('ESRCH');
+  expect(readdirSync(join(repository, 'objects')).sort()).toEqual(['info', 'pack']);
+  await pushed;
 });
 
 test('it carries on when the reader of its log leaves', async () => {

@@ -1,13 +1,11 @@
-import { execFile } from 'node:child_process';
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { invalid, UserError } from '../../base/errors.ts';
 import { linesOf, shownComplaint } from '../render/complaint.ts';
 import { type Ended, execute } from '../render/execute.ts';
 import { LIMITS } from '../render/limits.ts';
-import { makeWorkspace, sweepWorkspaces } from '../render/workspace.ts';
+import { inWorkspace, sweepWorkspaces } from '../render/workspace.ts';
 import { unpackRepository } from './copy.ts';
 import type { Plugin } from './definition.ts';
 import { confinement, endProcessesWith, NO_SANDBOX, programFolders, type Site } from './sandbox.ts';
@@ -46,10 +44,7 @@ export function runPlugin(
   // The functions of a deploy are updated one by one.
   if (!plugin) throw new UserError('Unavailable', `the plugin ${job.plugin} is not installed in the plugins' function`);
   const name = `${{ discover: 'the discovery of ', generate: '', parameters: 'the parameters command of ' }[job.action]}the plugin ${plugin.name}`;
-  return fewAtOnce(async () => {
-    signal.throwIfAborted();
-    await sweepWorkspaces();
-    const workspace = await makeWorkspace();
+  const runIn = async (workspace: string, signal: AbortSignal) => {
     const [repository, home, tmp] = [join(workspace, 'repo'), join(workspace, 'home'), join(workspace, 'tmp')];
     const cwd = join(repository, job.path);
     try {
@@ -61,9 +56,9 @@ export function runPlugin(
       return outputOf(name, job, { ...ended, complaint: ended.complaint.replaceAll(`${repository}/`, '') });
     } finally {
       if (!site.sandbox) await endProcessesWith(home);
-      await remove(workspace);
     }
-  });
+  };
+  return fewAtOnce(() => sweepWorkspaces().then(() => inWorkspace(signal, runIn)));
 }
 
 function outputOf(name: string, { action, variables }: Job, { status, output, complaint }: Ended): Buffer {
@@ -78,10 +73,4 @@ function outputOf(name: string, { action, variables }: Job, { status, output, co
   const last = complaint.length > MAX_SHOWN ? complaint.slice(-MAX_SHOWN).replace(/^.*\n/, '') : complaint;
   const shown = shownComplaint(last, [...given, ...given.flatMap(linesOf)]);
   throw invalid(`${name} failed: ${shown || `it ended with status ${status}`}`);
-}
-
-/** Tools that are written in Go leave their module caches read-only. */
-async function remove(workspace: string): Promise<void> {
-  const attempt = () => rm(workspace, { recursive: true, force: true, maxRetries: 2 });
-  await attempt().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', workspace]).then(attempt));
 }

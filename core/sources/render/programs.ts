@@ -1,5 +1,5 @@
 import { accessSync, constants, statSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import pLimit from 'p-limit';
@@ -8,7 +8,7 @@ import { dig } from '../../base/json.ts';
 import { type HelmVersion, parseHelmVersion } from '../../base/settings/helm-version.ts';
 import { execute } from './execute.ts';
 import { LIMITS } from './limits.ts';
-import { makeWorkspace, sweepWorkspaces } from './workspace.ts';
+import { inWorkspace, sweepWorkspaces } from './workspace.ts';
 
 export interface ProgramOptions {
   /** Of either version. It serves for the one that it reports, ahead of `helm3` or `helm4`. */
@@ -106,7 +106,8 @@ export class Programs {
       );
       const timer = setTimeout(turn.resolve, QUICK_MS);
       try {
-        return await inWorkspace(run, this.#options.timeLimitMs ?? LIMITS.programMs);
+        const { timeLimitMs = LIMITS.programMs } = this.#options;
+        return await inWorkspace(run.signal, (folder, signal) => runIn(folder, { ...run, signal }, timeLimitMs));
       } finally {
         clearTimeout(timer);
         turn.resolve();
@@ -137,9 +138,7 @@ function isExecutable(path: string): boolean {
   }
 }
 
-async function inWorkspace(run: Run, timeLimitMs: number): Promise<Buffer> {
-  run.signal.throwIfAborted();
-  const folder = await makeWorkspace();
+async function runIn(folder: string, run: Run, timeLimitMs: number): Promise<Buffer> {
   try {
     for (const parent of new Set(run.files.keys().map(dirname))) await mkdir(join(folder, parent), { recursive: true });
     for (const [path, content] of run.files)
@@ -149,8 +148,6 @@ async function inWorkspace(run: Run, timeLimitMs: number): Promise<Buffer> {
     if (dig(error, 'code') === 'E2BIG') throw invalid(`${run.name}: the parameters are too long; use a values file`);
     if (dig(error, 'code') === 'ENAMETOOLONG') throw invalid(`${run.name}: a file's name is too long`);
     throw error;
-  } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 2 });
   }
 }
 

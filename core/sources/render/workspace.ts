@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { mkdtemp, readdir, realpath, rm, stat } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { dig } from '../../base/json.ts';
 
 const PREFIX = 'driftless-render-';
@@ -13,6 +15,38 @@ const ABANDONED_MS = 10 * 60_000;
 /** A private folder for one run of a program. Its name tells which process made it. */
 export const makeWorkspace = async (): Promise<string> =>
   realpath(await mkdtemp(join(tmpdir(), `${HOST_PREFIX}${process.pid}-`)));
+
+/** Each run in this process, with what aborts it. */
+const runs = new Map<Promise<unknown>, AbortController>();
+let ending: Error | undefined;
+
+/** Runs `work` in a folder that is removed afterwards. Its programs must end when the signal that it gets aborts. */
+export async function inWorkspace<T>(
+  signal: AbortSignal,
+  work: (folder: string, signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  if (ending) throw ending;
+  const own = new AbortController();
+  const run = makeWorkspace().then((folder) =>
+    work(folder, AbortSignal.any([signal, own.signal])).finally(() => remove(folder)),
+  );
+  runs.set(run, own);
+  return run.finally(() => runs.delete(run));
+}
+
+/** For a process that is about to exit, which would leave its programs running and their folders behind. */
+export async function endWorkspaces(): Promise<void> {
+  ending = new Error('Driftless is stopping');
+  for (const own of runs.values()) own.abort(ending);
+  await Promise.allSettled(runs.keys());
+}
+
+/** Tools that are written in Go leave their module caches read-only. */
+async function remove(folder: string): Promise<void> {
+  const attempt = () => rm(folder, { recursive: true, force: true, maxRetries: 2 });
+  await attempt().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).then(attempt));
+}
 
 /** A function that is killed mid-render leaves its folders behind, and its successor inherits the disk. */
 export async function sweepWorkspaces(): Promise<void> {

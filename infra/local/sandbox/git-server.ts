@@ -52,9 +52,12 @@ async function exchange(repository: string, service: string, request: IncomingMe
       cwd: repository,
       env: { ...ISOLATED, GIT_PROTOCOL: protocol },
       stdio: ['pipe', 'pipe', 'ignore'],
+      // Ctrl-C would kill Git before its own children. At the end of its input, it waits for them and tidies up.
+      detached: true,
     },
   );
   child.on('error', () => response.destroy());
+  const ended = new Promise((resolve) => child.once('close', resolve));
   response.writeHead(200, {
     'content-type': `application/x-git-${service}-${advertises ? 'advertisement' : 'result'}`,
   });
@@ -64,7 +67,10 @@ async function exchange(repository: string, service: string, request: IncomingMe
   const unzip = request.headers['content-encoding'] === 'gzip' ? [createGunzip()] : [];
   // Git may answer and exit without reading everything.
   pipeline([request, ...unzip, child.stdin]).catch(() => {});
-  await pipeline(child.stdout, response);
+  // A closed pipe would kill Git too, so what nobody reads any more is discarded.
+  child.stdout.on('data', (chunk) => response.write(chunk));
+  await ended;
+  response.end();
 }
 
 /** Serves one repository over HTTP on loopback, and reports each ref that a push moves. */
@@ -88,14 +94,23 @@ export async function startGitServer({ repository, preferredPort, password, onPu
     }
   }
 
-  const server = createServer((request, response) =>
-    serve(request, response).catch((error) => {
-      log.warn("A request to the sandbox's Git server failed", { error });
+  const serving = new Set<Promise<unknown>>();
+  const server = createServer((request, response) => {
+    const served = serve(request, response).catch((error) => {
+      if (server.listening) log.warn("A request to the sandbox's Git server failed", { error });
       response.destroy();
-    }),
-  );
+    });
+    serving.add(served);
+    served.then(() => serving.delete(served));
+  });
   const port = await listenPreferring(server, preferredPort);
-  return { port, stop: () => close(server) };
+  return {
+    port,
+    async stop(): Promise<void> {
+      await close(server);
+      await Promise.all(serving);
+    },
+  };
 }
 
 export const repositoryUrl = (port: number, password?: string): string =>
