@@ -3,9 +3,10 @@ import { type Context, Hono } from 'hono';
 import { UserError } from '../core/base/errors.ts';
 import { withLogFields } from '../core/base/log.ts';
 import type { Runtime } from '../core/platform/runtime/runtime.ts';
-import { jsonReply } from './http/conditional.ts';
+import { jsonListReply, jsonReply } from './http/conditional.ts';
 import { failure } from './http/failure.ts';
 import { mediaType, readInput } from './http/input.ts';
+import { Listing } from './http/listing.ts';
 import type { Operation } from './http/operation.ts';
 import { bearerOf, perform } from './http/perform.ts';
 import { Stream } from './http/stream.ts';
@@ -54,6 +55,7 @@ function serve(runtime: Runtime, operation: Operation, context: Context<Env>): P
     read: () => readInput(context, operation),
     reply(result, call) {
       if (result instanceof Stream) return streamReply(request, result);
+      if (result instanceof Listing) return jsonListReply(call, result);
       return result instanceof Response ? result : jsonReply(call, result);
     },
   });

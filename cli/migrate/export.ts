@@ -15,7 +15,10 @@ export interface ExportOptions extends ServerOptions, OutputOptions {
   file?: string;
 }
 
+const APPS_PER_REQUEST = 2000;
+
 const replySchema = z.object({
+  metadata: z.object({ continue: z.string().optional() }).optional(),
   items: z.array(z.looseObject({})),
   omitted: z.array(z.object({ kind: z.string(), name: z.string(), reason: z.string() })),
 });
@@ -23,10 +26,15 @@ const replySchema = z.object({
 export async function exportAll(options: ExportOptions): Promise<void> {
   const { credentials = false, paused = false, file, output } = options;
   const api = await signIn(options);
-  const reply = await withProgress('Exporting', () =>
-    api('GET', `/api/v1/export?credentials=${credentials}&paused=${paused}`),
-  );
-  const { items, omitted } = validated(replySchema, reply, `the reply of ${api.server}`);
+  const replies: z.infer<typeof replySchema>[] = [];
+  await withProgress('Exporting', async () => {
+    const path = `/api/v1/export?credentials=${credentials}&paused=${paused}&limit=${APPS_PER_REQUEST}`;
+    for (let next: string | undefined = ''; next !== undefined; next = replies.at(-1)?.metadata?.continue) {
+      const reply = await api('GET', `${path}&continue=${encodeURIComponent(next)}`);
+      replies.push(validated(replySchema, reply, `the reply of ${api.server}`));
+    }
+  });
+  const [items, omitted] = [replies.flatMap(({ items }) => items), replies.flatMap(({ omitted }) => omitted)];
   // Both forms escape control characters, so the text needs no cleaning, which would change values.
   const text =
     output === 'json'

@@ -1,7 +1,7 @@
 import { messageOf, UserError } from '../../core/base/errors.ts';
 import { currentConfig } from '../../core/control/objects/config.ts';
 import { CONTROL_KINDS, type ControlKind } from '../../core/control/objects/identity.ts';
-import { listObjects } from '../../core/control/objects/read.ts';
+import { objectPages } from '../../core/control/objects/pages.ts';
 import type { Runtime } from '../../core/platform/runtime/runtime.ts';
 import { DATA_CLASSES } from '../../core/platform/store/layout.ts';
 
@@ -13,7 +13,9 @@ async function openEverything(runtime: Runtime): Promise<Record<string, number>>
   }
   const counts: Record<string, number> = {};
   for (const kind of Object.keys(CONTROL_KINDS) as ControlKind[]) {
-    counts[kind] = (await listObjects(runtime, kind)).length;
+    let count = 0;
+    for await (const page of objectPages(runtime, kind)) count += page.length;
+    counts[kind] = count;
   }
   return counts;
 }

@@ -5,10 +5,11 @@ import { parseLabelSelector } from '../../core/base/model/selector.ts';
 import { type Caller, protectedSet } from '../../core/control/access/caller.ts';
 import { metadataSchema } from '../../core/control/admission/validate.ts';
 import type { ControlObject } from '../../core/control/objects/item.ts';
-import { listObjects } from '../../core/control/objects/read.ts';
+import { mapPages, objectPages } from '../../core/control/objects/pages.ts';
 import { previewApps } from '../../core/features/sets/preview.ts';
 import { removalsOfSet } from '../../core/features/sets/removals.ts';
 import { checkedSet, createSet, deleteSet, dryRunSet, type WrittenSet } from '../../core/features/sets/requests.ts';
+import { byName, Listing } from '../http/listing.ts';
 import { type Call, filtered, type Guard, operation } from '../http/operation.ts';
 import { flag, many, text } from '../http/parameters.ts';
 import { may, oneSet, onSet, RESOURCE } from '../rest/set-guard.ts';
@@ -70,8 +71,10 @@ export const APPLICATION_SET_OPERATIONS = [
     async handle(call, filter, caller) {
       const shows = showing(call, caller, filter);
       const metadata = { resourceVersion: String(currentPosition()) };
-      const sets = await listObjects(call.runtime, 'ApplicationSet');
-      return { metadata, items: sets.map(({ object }) => object).filter(shows) };
+      const sets = mapPages(objectPages(call.runtime, 'ApplicationSet'), (page) =>
+        page.map(({ object }) => object).filter(shows),
+      );
+      return new Listing(byName(sets), () => ({ metadata }));
     },
   }),
   operation({

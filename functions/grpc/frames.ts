@@ -1,5 +1,6 @@
 import { CODES, invalid, UserError } from '../../core/base/errors.ts';
 import { asUserError } from '../http/failure.ts';
+import type { Spooled } from '../http/listing.ts';
 import { PaddedFrame } from './padded-frame.ts';
 
 const HEADER_BYTES = 5;
@@ -53,6 +54,17 @@ export function messagesIn(body: Buffer): Buffer[] {
 
 export const messageReply = (message: Uint8Array): Response =>
   new Response(new Uint8Array(Buffer.concat([frame(MESSAGE, message), SUCCESS])), { headers: HEADERS });
+
+/** One message, which goes on with the parts of a spool. */
+export function listReply(opening: Uint8Array, { parts, size, body }: Spooled): Response {
+  function* bytes(): Generator<Uint8Array> {
+    yield headerOf(MESSAGE, opening.length + size);
+    yield opening;
+    yield* parts;
+    yield SUCCESS;
+  }
+  return new Response(body(bytes()), { headers: HEADERS });
+}
 
 /** With `blank`, an empty batch keeps the stream alive. That message is sent only if no other can end the silence. */
 export function messagesReply(batches: AsyncIterable<Uint8Array[]>, blank?: Uint8Array): Response {

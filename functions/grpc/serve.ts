@@ -5,12 +5,13 @@ import { withLogFields } from '../../core/base/log.ts';
 import { maskUrls } from '../../core/base/model/url-secrets.ts';
 import type { Runtime } from '../../core/platform/runtime/runtime.ts';
 import { checkedInput, mediaType, notTooDeep, readBytes } from '../http/input.ts';
+import { Listing } from '../http/listing.ts';
 import type { Call, Operation } from '../http/operation.ts';
 import { bearerOf, perform } from '../http/perform.ts';
 import { Stream } from '../http/stream.ts';
 import { decode } from './decode.ts';
 import { encode } from './encode.ts';
-import { failureReply, GRPC_WEB, messageReply, messagesIn, messagesReply, unframed } from './frames.ts';
+import { failureReply, GRPC_WEB, listReply, messageReply, messagesIn, messagesReply, unframed } from './frames.ts';
 import type { Method, Rewritten } from './method.ts';
 import { METHODS } from './methods.ts';
 import { messageNamed } from './schema/messages.ts';
@@ -47,7 +48,7 @@ export function serveGrpc(
         if (method.rewrites) await restoreUnseen(call, operations, method.rewrites, input);
         return checkedInput(operation, input);
       },
-      reply: (result) => replyOf(method, result),
+      reply: (result, call) => replyOf(method, result, call),
     });
   };
   return withLogFields({ route: method?.route }, () => answer().catch(failureReply));
@@ -59,8 +60,17 @@ export function operationAt(operations: Operation[], route: string): Operation {
   return operation;
 }
 
-function replyOf({ gives, blank, output = (result) => result }: Method, result: unknown): Response {
+async function replyOf(
+  { gives, blank, output = (result) => result }: Method,
+  result: unknown,
+  call: Call,
+): Promise<Response> {
   const encoded = (value: unknown) => encode(messageNamed(gives), output(value));
+  if (result instanceof Listing) {
+    // Protobuf merges messages that follow each other, so each entry can be encoded as a list of one.
+    const spooled = await result.spool(call, (value) => encoded({ [result.field]: [value] }));
+    return listReply(encoded(result.rest()), spooled);
+  }
   if (!(result instanceof Stream)) return messageReply(encoded(result));
   async function* messages(stream: Stream) {
     for await (const { results } of stream) yield results.map(encoded);

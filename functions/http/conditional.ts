@@ -1,4 +1,5 @@
-import { hash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
+import type { Listing } from './listing.ts';
 import type { Call } from './operation.ts';
 
 /** A proxy that compresses a reply may make its tag weak. */
@@ -17,4 +18,23 @@ export function jsonReply(call: Call, result: unknown): Response {
   const text = JSON.stringify(result);
   const unchanged = !call.headers.has('etag') && notModified(call, `"${hash('sha256', text, 'base64url')}"`);
   return unchanged || new Response(text, { headers: { 'content-type': 'application/json' } });
+}
+
+/** The same for a list that needn't fit in memory. */
+export async function jsonListReply(call: Call, listing: Listing): Promise<Response> {
+  const spooled = await listing.spool(call, (value) => Buffer.from(`,${JSON.stringify(value)}`));
+  const opening = JSON.stringify({ ...listing.rest(), [listing.field]: [] }).slice(0, -']}'.length);
+  function* text(): Generator<Uint8Array> {
+    yield Buffer.from(opening);
+    let isFirst = true;
+    for (const part of spooled.parts) {
+      yield isFirst ? part.subarray(1) : part;
+      isFirst = false;
+    }
+    yield Buffer.from(']}');
+  }
+  const digest = text().reduce((sum, part) => sum.update(part), createHash('sha256'));
+  const unchanged = notModified(call, `"${digest.digest('base64url')}"`);
+  if (unchanged) spooled.close();
+  return unchanged ?? new Response(spooled.body(text()), { headers: { 'content-type': 'application/json' } });
 }

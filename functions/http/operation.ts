@@ -48,7 +48,7 @@ export interface Operation<Input = unknown, Granted = unknown> {
   readOnly?: true;
   /** Its reply is users' own text, or is masked by rules of its own. Any other loses the logins in its URLs. */
   verbatim?: true;
-  /** Gives a value to send as JSON, a Stream, or a whole Response. */
+  /** Gives a value to send as JSON, a Listing, a Stream, or a whole Response. */
   handle(call: Call, input: Input, granted: Granted): Promise<unknown>;
 }
 

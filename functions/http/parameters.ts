@@ -9,6 +9,11 @@ export const flag = z.preprocess(unlessEmpty, z.union([z.boolean(), z.stringbool
 
 export const whole = z.preprocess(unlessEmpty, z.coerce.number().int().optional());
 
+export const MAX_PAGE = 5000;
+
+/** The parameters of a list that can be asked for in pages. */
+export const pageInput = { limit: whole.pipe(z.number().min(0).max(MAX_PAGE).optional()), continue: text };
+
 const CENTURY_SECONDS = 100 * 366 * 86_400;
 
 /** The fields of a request for an account's or a role's token. */

@@ -12,6 +12,7 @@ import { deadlineOf } from '../lambda.ts';
 import { readCookie, TOKEN_COOKIE, writeSession } from './cookies.ts';
 import { refuseCrossSite } from './cross-site.ts';
 import { asUserError } from './failure.ts';
+import { Listing } from './listing.ts';
 import type { Call, Operation } from './operation.ts';
 import { Stream } from './stream.ts';
 import { Trail } from './trail.ts';
@@ -31,7 +32,7 @@ export interface Exchange {
   parameters: JsonObject;
   /** Gives the validated input. It is called once the caller is known. */
   read(call: Call): Promise<unknown>;
-  reply(result: unknown, call: Call): Response;
+  reply(result: unknown, call: Call): Response | Promise<Response>;
 }
 
 export const bearerOf = (request: Request): string | undefined =>
@@ -39,7 +40,7 @@ export const bearerOf = (request: Request): string | undefined =>
 
 function masked(result: unknown): unknown {
   if (result instanceof Response) return result;
-  return result instanceof Stream ? result.map(maskUrls) : maskUrls(result);
+  return result instanceof Stream || result instanceof Listing ? result.map(maskUrls) : maskUrls(result);
 }
 
 /** Runs an operation for any protocol. Nothing runs before its guard has passed, and no write or refusal goes unrecorded. */
@@ -102,7 +103,7 @@ export async function perform(runtime: Runtime, operation: Operation, exchange: 
   }
   await trail.record(call);
   warn(call.headers, call.warnings ?? [], MAX_WARNING_LENGTH);
-  const response = exchange.reply(operation.verbatim ? result : masked(result), call);
+  const response = await exchange.reply(operation.verbatim ? result : masked(result), call);
   for (const [name, value] of call.headers) response.headers.append(name, value);
   return response;
 }

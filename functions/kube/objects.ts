@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { currentPosition } from '../../core/apps/requests/changes.ts';
 import { removeObject } from '../../core/apps/requests/object-writes.ts';
-import { getObject, listSelected } from '../../core/apps/requests/objects.ts';
+import { getObject, selectedPages } from '../../core/apps/requests/objects.ts';
 import { invalid, validated } from '../../core/base/errors.ts';
 import { patched } from '../../core/control/admission/patch.ts';
 import { serverSideApply } from '../../core/control/admission/server-side.ts';
 import { strategicallyPatched } from '../../core/control/admission/strategic.ts';
 import { CONTROL_KINDS, type ControlKind } from '../../core/control/objects/identity.ts';
 import { mediaType } from '../http/input.ts';
+import { byName, Listing } from '../http/listing.ts';
 import { type Operation, operation } from '../http/operation.ts';
 import { flag, text } from '../http/parameters.ts';
 import { type Access, accessTo } from './access.ts';
@@ -15,7 +16,7 @@ import { DISCOVERY_OPERATIONS } from './discovery.ts';
 import { isCore, KINDS, PATCH_TYPES, rootOf } from './kinds.ts';
 import { decodedBody, PROTOBUF } from './protobuf.ts';
 import { selectionOf } from './selection.ts';
-import { inWantedForm, tableOf, wantsTable } from './table.ts';
+import { inWantedForm, tableFor, wantsTable } from './table.ts';
 import { watch, watchSchema } from './watch.ts';
 import { write } from './write.ts';
 
@@ -44,9 +45,13 @@ async function list(access: Access, input: z.infer<typeof watchSchema>) {
   const selection = selectionOf(access, input);
   if (input.watch) return watch(access, selection, input);
   const resourceVersion = String(currentPosition());
-  const items = await listSelected(access, selection);
-  if (wantsTable(call.request)) return tableOf(call.request, kind, items, resourceVersion);
-  return { apiVersion: CONTROL_KINDS[kind].apiVersion, kind: `${kind}List`, metadata: { resourceVersion }, items };
+  const pages = selectedPages(access, selection);
+  if (wantsTable(call.request)) {
+    const { head, rowOf } = tableFor(call.request, kind, resourceVersion);
+    return new Listing(byName(pages, rowOf), () => head, 'rows');
+  }
+  const head = { apiVersion: CONTROL_KINDS[kind].apiVersion, kind: `${kind}List`, metadata: { resourceVersion } };
+  return new Listing(byName(pages), () => head);
 }
 
 function patch(access: Access, input: z.infer<typeof patching>) {

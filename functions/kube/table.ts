@@ -60,24 +60,29 @@ const COLUMNS: Record<ControlKind, Column[]> = {
 export const wantsTable = (request: Request): boolean =>
   /^application\/json(?=[^,]*;\s*as=Table)(?=[^,]*;\s*v=v1\b)/.test(request.headers.get('accept') ?? '');
 
-/** Objects, which must be masked already, as the rows that `kubectl get` prints. */
-export function tableOf(request: Request, kind: ControlKind, objects: KubeObject[], resourceVersion?: string) {
+/** The table that `kubectl get` prints, and how to make its rows of objects, which must be masked already. */
+export function tableFor(request: Request, kind: ControlKind, resourceVersion: string | undefined) {
   const columns = [NAME, ...COLUMNS[kind]];
   const included = new URL(request.url).searchParams.get('includeObject');
   const attached = (object: KubeObject) =>
     included === 'Object' ? object : { apiVersion: META_API, kind: 'PartialObjectMetadata', metadata: object.metadata };
   return {
-    apiVersion: META_API,
-    kind: 'Table',
-    metadata: { resourceVersion },
-    columnDefinitions: columns.map(({ cell, ...column }) => ({ type: 'string', format: '', priority: 0, ...column })),
-    rows: objects.map((object) => ({
+    head: {
+      apiVersion: META_API,
+      kind: 'Table',
+      metadata: { resourceVersion },
+      columnDefinitions: columns.map(({ cell, ...column }) => ({ type: 'string', format: '', priority: 0, ...column })),
+    },
+    rowOf: (object: KubeObject) => ({
       cells: columns.map(({ cell }) => cell(object)),
       object: included === 'None' ? null : attached(object),
-    })),
+    }),
   };
 }
 
 /** One object, in the form that the request asks for. */
-export const inWantedForm = (request: Request, kind: ControlKind, object: KubeObject): object =>
-  wantsTable(request) ? tableOf(request, kind, [object], object.metadata.resourceVersion) : object;
+export function inWantedForm(request: Request, kind: ControlKind, object: KubeObject): object {
+  if (!wantsTable(request)) return object;
+  const { head, rowOf } = tableFor(request, kind, object.metadata.resourceVersion);
+  return { ...head, rows: [rowOf(object)] };
+}

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { ChangeFeed, isResumable, type ObjectChange } from '../../core/apps/requests/changes.ts';
-import { listSelected, type Selection } from '../../core/apps/requests/objects.ts';
+import { type Selection, selectedPages } from '../../core/apps/requests/objects.ts';
 import { dig, sameJson } from '../../core/base/json.ts';
 import type { KubeObject } from '../../core/base/model/resource.ts';
 import { CONTROL_KINDS } from '../../core/control/objects/identity.ts';
 import type { ControlObject } from '../../core/control/objects/item.ts';
 import { failure } from '../http/failure.ts';
+import { trimmed } from '../http/fields.ts';
 import { flag, text, whole } from '../http/parameters.ts';
 import { changesIn, windowOf } from '../rest/watch.ts';
 import type { Access } from './access.ts';
@@ -40,6 +41,9 @@ const EXPIRED = {
   message: 'too old resource version',
 };
 
+/** What a watch of many apps remembers of each. The rest of a status is most of an app's size. */
+const REMEMBERED = 'apiVersion,kind,metadata,spec,status.sync.status,status.sync.revision,status.health';
+
 const nameOf = ({ metadata }: KubeObject) => `${metadata.namespace}/${metadata.name}`;
 
 /** One window of events. It ends with a bookmark, from which a client that asked for one carries on. */
@@ -58,12 +62,16 @@ async function* eventsOf(access: Access, selection: Selection, input: Input): As
   };
 
   // An object that leaves the selection is reported as deleted, and as it last was: it may now be out of bounds.
-  const listed = since && (input.labelSelector || input.fieldSelector) ? await listSelected(access, selection) : [];
-  const held = new Map(listed.map((object) => [nameOf(object), object]));
+  const held = new Map<string, KubeObject>();
+  const isOfManyApps = kind === 'Application' && !selection.only;
+  const hold = (object: KubeObject) =>
+    held.set(nameOf(object), isOfManyApps ? (trimmed(object, REMEMBERED) as KubeObject) : object);
+  if (since && (input.labelSelector || input.fieldSelector))
+    for await (const page of selectedPages(access, selection)) page.forEach(hold);
   async function eventOf({ type, object }: ObjectChange): Promise<WatchEvent[]> {
     const last = held.get(nameOf(object));
     const shown = selection.includes(object) ? await access.shown(object) : undefined;
-    if (shown && type !== 'DELETED') held.set(nameOf(object), shown);
+    if (shown && type !== 'DELETED') hold(shown);
     else held.delete(nameOf(object));
     const told = shown ?? last;
     return told ? [{ type: shown ? type : 'DELETED', object: inWantedForm(call.request, kind, told) }] : [];
@@ -74,18 +82,18 @@ async function* eventsOf(access: Access, selection: Selection, input: Input): As
   async function revisions(): Promise<ObjectChange[]> {
     if (kind !== 'Application' || !selection.only || Date.now() < revisedAt + REVISION_POLL_MS) return [];
     revisedAt = Date.now();
-    const [object] = (await listSelected(access, selection)) as ControlObject[];
+    const [object] = (await Array.fromAsync(selectedPages(access, selection))).flat() as ControlObject[];
     const last = object && held.get(nameOf(object));
     if (!object || last?.metadata.resourceVersion !== object.metadata.resourceVersion) return [];
     return sameJson(dig(last, 'status', 'sync'), dig(object, 'status', 'sync')) ? [] : [{ type: 'MODIFIED', object }];
   }
 
   let isInitial = input.sendInitialEvents;
-  for await (const changes of changesIn(call, feed, until)) {
+  for await (const { changes, isLast } of changesIn(call, feed, until)) {
     const events: WatchEvent[] = [];
     for (const change of changes.length > 0 ? changes : await revisions()) events.push(...(await eventOf(change)));
-    yield isInitial ? [...events, bookmark({ 'k8s.io/initial-events-end': 'true' })] : events;
-    isInitial = false;
+    yield isInitial && isLast ? [...events, bookmark({ 'k8s.io/initial-events-end': 'true' })] : events;
+    isInitial &&= !isLast;
   }
   if (resumes) yield [bookmark()];
 }

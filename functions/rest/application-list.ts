@@ -1,5 +1,5 @@
-import { z } from 'zod';
-import { listApplications } from '../../core/apps/repos/heads.ts';
+import type { z } from 'zod';
+import { applicationPages } from '../../core/apps/repos/heads.ts';
 import { ChangeFeed, currentPosition } from '../../core/apps/requests/changes.ts';
 import { readPage } from '../../core/apps/requests/pages.ts';
 import { type Application, sourcesOf } from '../../core/base/model/application.ts';
@@ -7,16 +7,15 @@ import { parseLabelSelector } from '../../core/base/model/selector.ts';
 import { maskUrl } from '../../core/base/model/url-secrets.ts';
 import { type Caller, protectedApp } from '../../core/control/access/caller.ts';
 import type { ControlObject } from '../../core/control/objects/item.ts';
-import { trimmed } from '../http/fields.ts';
+import { mapPages } from '../../core/control/objects/pages.ts';
+import { byName, type Entry, Listing } from '../http/listing.ts';
 import { type Call, filtered, operation } from '../http/operation.ts';
-import { text, whole } from '../http/parameters.ts';
+import { MAX_PAGE, pageInput, text } from '../http/parameters.ts';
 import { APPLICATION_STREAM, APPLICATIONS, oneApp } from './application-guard.ts';
 import { givenPosition, requireResumable, watchInput, watchObjects } from './watch.ts';
 
 const filterSchema = oneApp.extend({ name: text, selector: text, repo: text, fields: text });
 
-const MAX_PAGE = 5000;
-const pageInput = { limit: whole.pipe(z.number().min(0).max(MAX_PAGE).optional()), continue: text };
 function showing(
   { config }: Call,
   caller: Caller,
@@ -46,12 +45,13 @@ export const LIST_OPERATIONS = [
     guard: filtered('applications'),
     async handle(call, filter, caller) {
       const shows = showing(call, caller, filter);
-      const { apps, position, next } =
+      const { pages, position, next } =
         filter.limit || filter.continue
           ? await readPage(call, filter.limit || MAX_PAGE, filter.continue)
-          : { position: currentPosition(), apps: await listApplications(call.runtime), next: undefined };
+          : { position: currentPosition(), pages: applicationPages(call.runtime), next: undefined };
       const metadata = { resourceVersion: String(position), continue: next };
-      return trimmed({ metadata, items: apps.filter(shows) }, filter.fields);
+      const shown = mapPages(pages, (apps) => apps.filter(shows));
+      return new Listing(byName(shown), () => ({ metadata })).trimmed(filter.fields);
     },
   }),
   operation({
@@ -65,9 +65,14 @@ export const LIST_OPERATIONS = [
       requireResumable(since);
       const shows = showing(call, caller, input);
       const feed = new ChangeFeed(call.runtime, 'Application', { since });
-      const changes = (await feed.look()).filter(({ object }) => shows(object));
-      const items = changes.map(({ type, object }) => ({ type, application: object }));
-      return trimmed({ metadata: { resourceVersion: String(feed.position) }, items }, input.fields);
+      async function* entries(): AsyncGenerator<Entry[]> {
+        for await (const { changes } of feed.look()) {
+          const shown = changes.filter(({ object }) => shows(object));
+          yield shown.map(({ type, object }) => ({ order: '', value: { type, application: object } }));
+        }
+      }
+      const rest = () => ({ metadata: { resourceVersion: String(feed.position) } });
+      return new Listing(entries(), rest).trimmed(input.fields);
     },
   }),
   operation({

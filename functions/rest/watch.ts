@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ChangeFeed, isResumable, type ObjectChange } from '../../core/apps/requests/changes.ts';
+import { ChangeFeed, type Changes, isResumable, type ObjectChange } from '../../core/apps/requests/changes.ts';
 import { UserError, validated } from '../../core/base/errors.ts';
 import { dig } from '../../core/base/json.ts';
 import type { ControlKind } from '../../core/control/objects/identity.ts';
@@ -44,7 +44,7 @@ export function windowOf(call: Call, seconds = Infinity): () => number {
 }
 
 /** A feed's changes until the end of a window. If the account has no invocation to spare, the window ends at once. */
-export async function* changesIn(call: Call, feed: ChangeFeed, until: () => number): AsyncGenerator<ObjectChange[]> {
+export async function* changesIn(call: Call, feed: ChangeFeed, until: () => number): AsyncGenerator<Changes> {
   await using slot = await takeStreamSlot(call.runtime, until());
   yield* feed.follow(slot.refusal ? () => 0 : until);
 }
@@ -66,8 +66,12 @@ export function watchObjects(
 
   async function* batches(): AsyncGenerator<Batch> {
     let markedAt = 0;
-    for await (const changes of changesIn(call, feed, windowOf(call, timeoutSeconds || undefined))) {
+    for await (const { changes, isLast } of changesIn(call, feed, windowOf(call, timeoutSeconds || undefined))) {
       const results = changes.flatMap(visible).map(eventOf);
+      if (!isLast) {
+        yield { results };
+        continue;
+      }
       if (results.length === 0 && Date.now() < markedAt + BOOKMARK_MS) continue;
       markedAt = Date.now();
       yield marked(results);

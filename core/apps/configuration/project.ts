@@ -3,7 +3,7 @@ import { type Application, RESOURCES_FINALIZER } from '../../base/model/applicat
 import { changeStored, notFound } from '../../control/admission/write.ts';
 import { idOfItem } from '../../control/objects/identity.ts';
 import type { ObjectItem } from '../../control/objects/item.ts';
-import { listObjects } from '../../control/objects/read.ts';
+import { someObject } from '../../control/objects/pages.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Ending } from '../../platform/step/contract.ts';
 import type { Lease } from '../../platform/store/lease.ts';
@@ -20,8 +20,7 @@ export async function reconcileProject(runtime: Runtime, lease: Lease<ObjectItem
   } = (await runtime.encryption.decrypt(item, item.object))?.object.metadata ?? {};
   if (!deletionTimestamp || !finalizers.includes(RESOURCES_FINALIZER)) return spreadChange(runtime, lease);
 
-  const apps = await listObjects(runtime, 'Application');
-  if (apps.some(({ object }) => (object as Application).spec.project === id.name)) {
+  if (await someObject(runtime, 'Application', (app) => (app as Application).spec.project === id.name)) {
     return { nextDueAt: backoff(Date.parse(deletionTimestamp), 180_000) };
   }
   await changeStored(runtime, id, (found) => {

@@ -6,7 +6,7 @@ import { isHook } from '../../base/model/hooks.ts';
 import { type ResourceId, refOf } from '../../base/model/resource.ts';
 import type { ObjectItem, StatusRecord } from '../../control/objects/item.ts';
 import { ownerName } from '../../control/objects/owner.ts';
-import { listItems } from '../../control/objects/read.ts';
+import { itemPages } from '../../control/objects/pages.ts';
 import { perRuntime, type Runtime } from '../../platform/runtime/runtime.ts';
 import type { Encrypted } from '../../platform/store/encryption.ts';
 import type { Key } from '../../platform/store/table.ts';
@@ -119,10 +119,14 @@ async function list<One extends Neighbour>(
   kind: 'Application' | 'ApplicationSet',
   attributes: string[],
 ): Promise<One[]> {
-  const found = await pLimit(16).map(await listItems(runtime, kind, attributes), async (item) =>
-    item.object ? [{ item, object: (await openCached(runtime, item, item.object)).object }] : [],
-  );
-  return found.flat() as unknown as One[];
+  const found: unknown[] = [];
+  for await (const items of itemPages<ObjectItem>(runtime, kind, attributes)) {
+    const page = await pLimit(16).map(items, async ({ object: encrypted, ...item }) =>
+      encrypted ? [{ item, object: (await openCached(runtime, item, encrypted)).object }] : [],
+    );
+    found.push(...page.flat());
+  }
+  return found as One[];
 }
 
 async function openCached<Value extends object>(

@@ -1,7 +1,9 @@
 import type { Application } from '../../base/model/application.ts';
 import type { KubeObject } from '../../base/model/resource.ts';
-import type { ObjectId } from '../../control/objects/identity.ts';
-import { type Found, findObject, listObjects, pageOfObjects } from '../../control/objects/read.ts';
+import type { ControlKind, ObjectId } from '../../control/objects/identity.ts';
+import type { ControlObject } from '../../control/objects/item.ts';
+import { mapPages, objectPages, type Pages, type Range, rangeOfObjects } from '../../control/objects/pages.ts';
+import { type Found, findObject } from '../../control/objects/read.ts';
 import { maskApplication } from '../../engine/diff/mask-operation.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { equals } from '../../platform/store/expression.ts';
@@ -29,18 +31,24 @@ export async function readApplication(runtime: Runtime, found: Found): Promise<A
   return maskApplication(same ? join(again, states) : found.object);
 }
 
-export async function listApplications(runtime: Runtime): Promise<Application[]> {
+export async function* applicationPages(runtime: Runtime): AsyncGenerator<Application[]> {
   const present = await presenter(runtime);
-  return (await listObjects(runtime, 'Application')).map(present);
+  yield* mapPages(objectPages(runtime, 'Application'), (page) => page.map(present));
 }
 
-export async function pageOfApplications(
+/** Every object of a kind as it is stored, except that an app has its latest revision. */
+export const latestPages = (runtime: Runtime, kind: ControlKind): Pages<ControlObject> =>
+  kind === 'Application'
+    ? applicationPages(runtime)
+    : mapPages(objectPages(runtime, kind), (page) => page.map(({ object }) => object));
+
+export async function rangeOfApplications(
   runtime: Runtime,
-  page: Parameters<typeof pageOfObjects>[2],
-): Promise<{ apps: Application[]; next: string | undefined }> {
+  range: Range,
+): Promise<{ pages: Pages<Application>; next: string | undefined }> {
   const present = await presenter(runtime);
-  const { found, next } = await pageOfObjects(runtime, 'Application', page);
-  return { apps: found.map(present), next };
+  const { pages, next } = await rangeOfObjects(runtime, 'Application', range);
+  return { pages: mapPages(pages, (page) => page.map(present)), next };
 }
 
 /** Call it before reading the apps, for the reason given above. */

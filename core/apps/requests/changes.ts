@@ -2,17 +2,24 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type ControlKind, idOfItem, type ObjectId, partitionsOf } from '../../control/objects/identity.ts';
 import type { ControlObject, ObjectItem } from '../../control/objects/item.ts';
-import { findObject, listObjects } from '../../control/objects/read.ts';
+import { OBJECTS_PER_PAGE } from '../../control/objects/pages.ts';
+import { findObject } from '../../control/objects/read.ts';
 import { TOMBSTONES_KEPT_MS, tombstonesSince } from '../../control/objects/tombstones.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { CHANGE_INDEX, CHANGED_AT } from '../../platform/store/layout.ts';
-import { listApplications, readApplication } from '../repos/heads.ts';
+import { latestPages, readApplication } from '../repos/heads.ts';
 
 export interface ObjectChange {
   type: 'ADDED' | 'MODIFIED' | 'DELETED';
   /** An Application is as clients see it. Other kinds are not yet masked. Nothing has been authorised. */
   object: ControlObject;
+}
+
+/** A look that finds much comes in several parts. The feed's position moves with the last. */
+export interface Changes {
+  changes: ObjectChange[];
+  isLast: boolean;
 }
 
 export interface FeedOptions {
@@ -70,39 +77,48 @@ export class ChangeFeed {
     return this.#position ?? 0;
   }
 
-  async look(): Promise<ObjectChange[]> {
+  async *look(): AsyncGenerator<Changes> {
     const began = Date.now();
     const from = this.#position;
-    const present = await this.#changedSince(from);
-    const gone = from === undefined ? [] : await this.#deletedSince(from);
-    this.#position = Math.max(from ?? 0, began - OVERLAP_MS);
-    // Deletions first, since a name may have been used again.
-    return [...gone.flatMap((object) => this.#deletion(object)), ...present.flatMap((object) => this.#change(object))];
+    // Each page is held back until the next has come, so that a look which finds little is one part.
+    let held: ObjectChange[] | undefined;
+    const reached = Math.max(from ?? 0, began - OVERLAP_MS);
+    for await (const present of this.#changedSince(from)) {
+      if (held) yield { changes: held, isLast: false };
+      held = await this.#changesAmong(present, held && from !== undefined ? reached : from);
+    }
+    held ??= await this.#changesAmong([], from);
+    this.#position = reached;
+    yield { changes: held, isLast: true };
   }
 
   /** Looks until the time that `until` gives, which may move. Every look yields, even if it found nothing. */
-  async *follow(until: () => number): AsyncGenerator<ObjectChange[]> {
+  async *follow(until: () => number): AsyncGenerator<Changes> {
     const pause = this.#only ? POLL_MS.one : POLL_MS.all;
     for (;;) {
-      yield await this.look();
+      yield* this.look();
       if (Date.now() + pause >= until()) return;
       await sleep(pause);
     }
   }
 
-  async #changedSince(from: number | undefined): Promise<ControlObject[]> {
+  /** Deletions are read after the page and told before it, since a name may have been used again. */
+  async #changesAmong(present: ControlObject[], from: number | undefined): Promise<ObjectChange[]> {
+    const gone = from === undefined ? [] : await this.#deletedSince(from);
+    return [...gone.flatMap((object) => this.#deletion(object)), ...present.flatMap((object) => this.#change(object))];
+  }
+
+  async *#changedSince(from: number | undefined): AsyncGenerator<ControlObject[]> {
     const runtime = this.#runtime;
-    if (this.#only) return this.#read(this.#only);
-    if (from === undefined || !isResumable(from)) {
-      if (this.#kind === 'Application') return listApplications(runtime);
-      return (await listObjects(runtime, this.#kind)).map(({ object }) => object);
-    }
+    if (this.#only) return yield this.#read(this.#only);
+    if (from === undefined || !isResumable(from)) return yield* latestPages(runtime, this.#kind);
     const recent = { attribute: CHANGED_AT, is: '>=', value: from } as const;
     const pages = partitionsOf(this.#kind).map((pk) =>
       runtime.table.query<ObjectItem>({ index: CHANGE_INDEX, where: [equals('pk', pk), recent] }),
     );
     const moved = (await Promise.all(pages)).flat().filter((item) => item.version > this.#versionSeen(item.sk));
-    return (await pLimit(16).map(moved, (item) => this.#read(idOfItem(item)))).flat();
+    while (moved.length > 0)
+      yield (await pLimit(16).map(moved.splice(0, OBJECTS_PER_PAGE), (item) => this.#read(idOfItem(item)))).flat();
   }
 
   async #read(id: ObjectId): Promise<ControlObject[]> {

@@ -1,7 +1,8 @@
 import type { KubeObject } from '../../base/model/resource.ts';
 import { notFound } from '../../control/admission/write.ts';
-import { findObject, listObjects } from '../../control/objects/read.ts';
-import { listApplications, readApplication } from '../repos/heads.ts';
+import { mapPages, type Pages } from '../../control/objects/pages.ts';
+import { findObject } from '../../control/objects/read.ts';
+import { latestPages, readApplication } from '../repos/heads.ts';
 import type { ObjectAccess } from './object-access.ts';
 
 export interface Selection {
@@ -16,16 +17,17 @@ async function readOne({ call, kind }: ObjectAccess, id: { namespace: string; na
   return found && kind === 'Application' ? readApplication(call.runtime, found) : found?.object;
 }
 
-async function candidates(access: ObjectAccess, only: Selection['only']): Promise<(KubeObject | undefined)[]> {
-  const { call, kind } = access;
-  if (only) return [await readOne(access, only)];
-  if (kind === 'Application') return listApplications(call.runtime);
-  return (await listObjects(call.runtime, kind)).map(({ object }) => object);
-}
-
-export async function listSelected(access: ObjectAccess, { only, includes }: Selection): Promise<KubeObject[]> {
-  const objects = (await candidates(access, only)).filter((object) => object !== undefined).filter(includes);
-  return Promise.all(objects.map((object) => access.shown(object)));
+export async function* selectedPages(
+  access: ObjectAccess,
+  { only, includes }: Selection,
+): AsyncGenerator<KubeObject[]> {
+  const candidates: Pages<KubeObject | undefined> = only
+    ? [[await readOne(access, only)]]
+    : latestPages(access.call.runtime, access.kind);
+  yield* mapPages(candidates, (page) => {
+    const objects = page.filter((object) => object !== undefined).filter(includes);
+    return Promise.all(objects.map((object) => access.shown(object)));
+  });
 }
 
 /** One object as the caller may see it. */

@@ -19,7 +19,8 @@ import {
 import type { Config } from '../objects/config.ts';
 import type { ObjectId } from '../objects/identity.ts';
 import type { Stored } from '../objects/item.ts';
-import { type Found, listObjects } from '../objects/read.ts';
+import { pickObjects } from '../objects/pages.ts';
+import type { Found } from '../objects/read.ts';
 import type { ApiCall } from './call.ts';
 
 const idOf = (config: Config, name: string): ObjectId => ({
@@ -62,8 +63,11 @@ export async function saveProject(
 
 export async function checkUnused(runtime: Runtime, name: string): Promise<void> {
   if (name === 'default') throw invalid("name 'default' is reserved and cannot be deleted");
-  const apps = await listObjects(runtime, 'Application');
-  const users = apps.filter(({ object }) => (object as Application).spec.project === name).length;
+  const { length: users } = await pickObjects(
+    runtime,
+    'Application',
+    (app) => (app as Application).spec.project === name,
+  );
   if (users > 0) throw invalid(`project is referenced by ${users} applications`);
 }
 

@@ -15,7 +15,14 @@ export interface Found {
 
 /** Longer than any name that could have been stored, and than DynamoDB allows a key to be. */
 const MAX_KEY_BYTES = 512;
-const LISTED = ['format', 'uid', 'version', 'edits', 'object', 'status', 'desired', 'renderDueAt'];
+/** The attributes that hold an object without its status, and those that hold all that clients see of it. */
+export const STORED = ['format', 'uid', 'version', 'edits', 'object'];
+export const SHOWN = [...STORED, 'status', 'desired', 'renderDueAt'];
+
+/** Lists are sorted by name, and then by namespace. */
+export const listOrder = ({ name, namespace }: { name?: string; namespace?: string }): string => `${name} ${namespace}`;
+export const byOrder = (a: { order: string }, b: { order: string }): number =>
+  Number(a.order > b.order) - Number(a.order < b.order);
 
 export async function findObject(runtime: Runtime, id: ObjectId): Promise<Found | undefined> {
   const key = itemKey(id);
@@ -24,10 +31,10 @@ export async function findObject(runtime: Runtime, id: ObjectId): Promise<Found 
   return item && openItem(runtime, item);
 }
 
-/** Every item of a kind, deleted ones included, with the given attributes. */
+/** Every item of a kind, deleted ones included, with the given attributes. Apps are too many: see `pages.ts`. */
 export async function listItems<Item extends ObjectItem>(
   { table }: Runtime,
-  kind: ControlKind,
+  kind: Exclude<ControlKind, 'Application'>,
   attributes: string[],
 ): Promise<Item[]> {
   const pages = partitionsOf(kind).map((pk) => table.query<Item>({ where: [equals('pk', pk)], attributes }));
@@ -37,42 +44,12 @@ export async function listItems<Item extends ObjectItem>(
 /** Sorted by name. `wanted` spares opening items, which the caller may not even be able to decrypt. */
 export async function listObjects(
   runtime: Runtime,
-  kind: ControlKind,
+  kind: Exclude<ControlKind, 'Application' | 'ApplicationSet'>,
   wanted: (item: ObjectItem) => boolean = () => true,
 ): Promise<Found[]> {
-  return openAll(runtime, (await listItems(runtime, kind, LISTED)).filter(wanted));
-}
-
-/** At most `limit` of the objects whose keys follow `after`. `next` is where to go on, if there may be more. */
-export async function pageOfObjects(
-  runtime: Runtime,
-  kind: ControlKind,
-  { after, limit }: { after: string | undefined; limit: number },
-): Promise<{ found: Found[]; next: string | undefined }> {
-  const partitions = partitionsOf(kind);
-  const share = Math.ceil(limit / partitions.length) + 1;
-  const later = after === undefined ? [] : [{ attribute: 'sk', is: '>', value: after } as const];
-  const parts = await Promise.all(
-    partitions.map((pk) =>
-      runtime.table.query<ObjectItem>({ where: [equals('pk', pk), ...later], attributes: LISTED, limit: share }),
-    ),
-  );
-  const items = parts.flat().sort((a, b) => (a.sk < b.sk ? -1 : 1));
-  // A partition that gave its whole share may hold more, which would belong before the others' later items.
-  const ends = [...parts.map((part) => part[share - 1]), items.length > limit ? items[limit - 1] : undefined];
-  const [next] = ends.flatMap((item) => item?.sk ?? []).sort();
-  return {
-    found: await openAll(
-      runtime,
-      items.filter(({ sk }) => next === undefined || sk <= next),
-    ),
-    next,
-  };
-}
-
-async function openAll(runtime: Runtime, items: ObjectItem[]): Promise<Found[]> {
+  const items = (await listItems(runtime, kind, SHOWN)).filter(wanted);
   const found = await pLimit(16).map(items, (item) => openItem(runtime, item));
-  const order = ({ object: { metadata } }: Found) => `${metadata.name} ${metadata.namespace}`;
+  const order = ({ object }: Found) => listOrder(object.metadata);
   return found.filter((entry) => entry !== undefined).sort((a, b) => (order(a) < order(b) ? -1 : 1));
 }
 

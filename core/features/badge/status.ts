@@ -2,7 +2,8 @@ import type { Application } from '../../base/model/application.ts';
 import { delegationsOf } from '../../control/access/feature-rules.ts';
 import { isAppNamespaceEnabled } from '../../control/access/project/rules.ts';
 import type { Config } from '../../control/objects/config.ts';
-import { findObject, listObjects } from '../../control/objects/read.ts';
+import { pickObjects } from '../../control/objects/pages.ts';
+import { findObject, SHOWN } from '../../control/objects/read.ts';
 import { perRuntime, type Runtime } from '../../platform/runtime/runtime.ts';
 import { BADGE_ENABLED } from './declarations.ts';
 
@@ -42,9 +43,7 @@ function fleetOf(runtime: Runtime) {
   const fleet = fleets(runtime);
   if (!fleet.apps || Date.now() - fleet.readAt > FLEET_MS) {
     fleet.readAt = Date.now();
-    fleet.apps = listObjects(runtime, 'Application').then((all) =>
-      all.map(({ object }) => summaryOf(object as Application)),
-    );
+    fleet.apps = pickObjects(runtime, 'Application', (app) => summaryOf(app as Application), { attributes: SHOWN });
   }
   return fleet.apps;
 }

@@ -4,7 +4,7 @@ import type { ImageUpdater } from '../../base/model/image-updater.ts';
 import { announceConfigChange } from '../../control/objects/config.ts';
 import { idOfItem } from '../../control/objects/identity.ts';
 import type { ObjectItem } from '../../control/objects/item.ts';
-import { listItems } from '../../control/objects/read.ts';
+import { itemPages } from '../../control/objects/pages.ts';
 import { wake } from '../../platform/queue/wake.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Ending } from '../../platform/step/contract.ts';
@@ -17,12 +17,13 @@ export async function stepImageUpdater(runtime: Runtime, { item }: Lease<ObjectI
   await announceConfigChange(runtime);
   const updater = (await runtime.encryption.decrypt(item, item.object))?.object as ImageUpdater | undefined;
   const patterns = updater?.spec.applicationRefs.map(({ namePattern }) => namePattern) ?? [];
-  const apps = await listItems<FollowingItem>(runtime, 'Application', ['imageScans', 'reconcileDueAt']);
-  // An app that is in a step may be about to follow the rules as they were.
-  const affected = apps.filter(
-    (app) => app.imageScans || app.reconcileDueAt || patterns.some((one) => matchesGlob(one, idOfItem(app).name)),
-  );
-  await wake(runtime, 'reconcile', affected.map(keyOfItem));
+  for await (const apps of itemPages<FollowingItem>(runtime, 'Application', ['imageScans', 'reconcileDueAt'])) {
+    // An app that is in a step may be about to follow the rules as they were.
+    const affected = apps.filter(
+      (app) => app.imageScans || app.reconcileDueAt || patterns.some((one) => matchesGlob(one, idOfItem(app).name)),
+    );
+    await wake(runtime, 'reconcile', affected.map(keyOfItem));
+  }
   await wakeOwner(runtime, item);
   return { remove: !item.object };
 }

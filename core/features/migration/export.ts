@@ -12,15 +12,33 @@ import { holdsPasswords } from '../../control/admission/write.ts';
 import { homeOf } from '../../control/clusters/destination.ts';
 import { type Config, SETTINGS_MAPS } from '../../control/objects/config.ts';
 import type { ControlKind } from '../../control/objects/identity.ts';
-import { listObjects } from '../../control/objects/read.ts';
+import type { ControlObject } from '../../control/objects/item.ts';
+import { objectPages, type Pages, type Range, rangeOfObjects } from '../../control/objects/pages.ts';
+import { byOrder, listOrder, STORED } from '../../control/objects/read.ts';
 import { EXPORTED, hasPause, PAUSED } from '../../control/pause/reason.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { annotated, entriesWhere, KIND_ORDER, type Portable, portable } from './portable.ts';
 
-export interface Export {
-  items: Portable[];
-  /** What is left out, of all that the caller may see. */
-  omitted: { kind: ControlKind; name: string; reason: string }[];
+interface Omitted {
+  kind: ControlKind;
+  name: string;
+  reason: string;
+}
+
+interface Export {
+  /** The objects, each with what to sort it by. */
+  pages: Pages<{ order: string; value: Portable }>;
+  /** What is left out, of all that the caller may see. It is known once the pages have been read. */
+  omitted(): Omitted[];
+  /** The app after which the next range begins. */
+  next: string | undefined;
+}
+
+interface Options {
+  credentials?: boolean;
+  paused?: boolean;
+  /** Only these apps. The first range also has all that goes before the apps, and the last all that goes after. */
+  range?: Range;
 }
 
 /** A field that is named like a credential, and whose value is not a `$reference` to a Secret. */
@@ -55,50 +73,76 @@ export function holdsCredential(key: string, value: string): boolean {
   );
 }
 
+const APPS_AT = KIND_ORDER.indexOf('Application');
+
+/** The objects that go last may end the session or the rights of whoever applies the rest. */
+const rankOf = ({ kind, metadata: { name } }: ControlObject) =>
+  (kind === 'Secret' && name === ACCOUNTS_SECRET) || (kind === 'ConfigMap' && name === SETTINGS_MAPS.rbac)
+    ? KIND_ORDER.length + KIND_ORDER.indexOf(kind)
+    : KIND_ORDER.indexOf(kind as ControlKind);
+
 /** Every control object that the caller may read, in a form that Driftless and Argo CD can both be given. */
 export async function exportObjects(
   runtime: Runtime,
   config: Config,
   caller: Caller,
-  { credentials, paused }: { credentials?: boolean; paused?: boolean },
+  options: Options,
 ): Promise<Export> {
+  const { credentials, range } = options;
   if (credentials) requireAdministration(caller, 'export credentials');
   const home = homeOf(await config.clusters(), config.homeCluster)?.secretName;
+  const reading = { attributes: STORED };
+  const apps = range && (await rangeOfObjects(runtime, 'Application', range, reading));
+  const [isFirst, isLast] = [range?.after === undefined, apps?.next === undefined];
+  const isInRange = (rank: number) => rank === APPS_AT || (rank < APPS_AT ? isFirst : isLast);
   const kinds = KIND_ORDER.filter((kind) => kind.startsWith('App') || isAdministrator(caller));
-  const found = (await Promise.all(kinds.map((kind) => listObjects(runtime, kind)))).flat();
-  const result: Export = { items: [], omitted: [] };
+  const omitted: { order: string; value: Omitted }[] = [];
 
-  for (const { object: stored } of found) {
-    const object = portable(stored);
-    const { kind, metadata } = object;
-    const { name } = metadata;
-    if (!meets(caller, needsFor(kind, 'get', stored, config.controlNamespace))) continue;
-    if (kind === 'Secret' && name === INITIAL_ADMIN_SECRET) continue;
-    const reason = [
-      stored.metadata.deletionTimestamp && 'is being deleted',
-      replicatedFrom(stored) && `belongs to the autonomous cluster ${replicatedFrom(stored)}`,
-      kind === 'Secret' && !credentials && NEEDS_FLAG,
-      kind === 'Secret' && name === home && 'is the home cluster, which each installation has its own way to reach',
-    ].find(Boolean);
-
-    if (reason) result.omitted.push({ kind, name, reason });
-    else if (kind === 'ConfigMap' && !credentials && object.data) {
-      const data = object.data as SettingsData;
-      for (const key of Object.keys(entriesWhere(data, holdsCredential)))
-        result.omitted.push({ kind, name: `${name}, key ${key}`, reason: NEEDS_FLAG });
-      result.items.push({ ...object, data: entriesWhere(data, (key, value) => !holdsCredential(key, value)) });
-    } else if (holdsPasswords({ kind, ...metadata })) {
-      // No other installation has the keys that signed these.
-      result.items.push({ ...object, data: entriesWhere(secretData(object), (key) => !key.endsWith('.tokens')) });
-    } else {
-      const pauses = paused && kind.startsWith('Application') && !hasPause(object);
-      const shown = credentials ? object : maskUrls(object);
-      if (shown !== object) result.omitted.push({ kind, name: `${name}, the login in a URL`, reason: NEEDS_FLAG });
-      result.items.push(pauses ? annotated(shown, { [PAUSED]: EXPORTED }) : shown);
+  function entryOf(kind: ControlKind, stored: ControlObject) {
+    const rank = rankOf(stored);
+    if (!isInRange(rank) || !meets(caller, needsFor(kind, 'get', stored, config.controlNamespace))) return [];
+    const order = `${String(rank).padStart(2)} ${listOrder(stored.metadata)}`;
+    const value = exported(stored, { ...options, home }, (name, reason) =>
+      omitted.push({ order, value: { kind, name, reason } }),
+    );
+    return value ? { order, value } : [];
+  }
+  async function* pages() {
+    for (const kind of isFirst || isLast ? kinds : (['Application'] as const)) {
+      const found = (kind === 'Application' && apps?.pages) || objectPages(runtime, kind, reading);
+      for await (const page of found) yield page.flatMap(({ object }) => entryOf(kind, object));
     }
   }
-  // Applying these may end the session or the rights of whoever applies the rest.
-  const isLast = ({ metadata: { name } }: Portable) => name === ACCOUNTS_SECRET || name === SETTINGS_MAPS.rbac;
-  result.items.sort((a, b) => Number(isLast(a)) - Number(isLast(b)));
-  return result;
+  return { pages: pages(), omitted: () => omitted.sort(byOrder).map(({ value }) => value), next: apps?.next };
+}
+
+function exported(
+  stored: ControlObject,
+  { credentials, paused, home }: Options & { home: string | undefined },
+  omit: (name: string, reason: string) => void,
+): Portable | undefined {
+  const object = portable(stored);
+  const { kind, metadata } = object;
+  const { name } = metadata;
+  if (kind === 'Secret' && name === INITIAL_ADMIN_SECRET) return undefined;
+  const reason = [
+    stored.metadata.deletionTimestamp && 'is being deleted',
+    replicatedFrom(stored) && `belongs to the autonomous cluster ${replicatedFrom(stored)}`,
+    kind === 'Secret' && !credentials && NEEDS_FLAG,
+    kind === 'Secret' && name === home && 'is the home cluster, which each installation has its own way to reach',
+  ].find(Boolean);
+  if (reason) return void omit(name, reason);
+
+  if (kind === 'ConfigMap' && !credentials && object.data) {
+    const data = object.data as SettingsData;
+    for (const key of Object.keys(entriesWhere(data, holdsCredential))) omit(`${name}, key ${key}`, NEEDS_FLAG);
+    return { ...object, data: entriesWhere(data, (key, value) => !holdsCredential(key, value)) };
+  }
+  // No other installation has the keys that signed these.
+  if (holdsPasswords({ kind, ...metadata }))
+    return { ...object, data: entriesWhere(secretData(object), (key) => !key.endsWith('.tokens')) };
+  const shown = credentials ? object : maskUrls(object);
+  if (shown !== object) omit(`${name}, the login in a URL`, NEEDS_FLAG);
+  const pauses = paused && kind.startsWith('Application') && !hasPause(object);
+  return pauses ? annotated(shown, { [PAUSED]: EXPORTED }) : shown;
 }

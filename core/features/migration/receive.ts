@@ -22,9 +22,10 @@ import { actorOf } from '../../control/audit/event.ts';
 import { recordAudit } from '../../control/audit/record.ts';
 import { homeOf } from '../../control/clusters/destination.ts';
 import type { Config } from '../../control/objects/config.ts';
-import { CONTROL_KINDS, itemKey, type ObjectId } from '../../control/objects/identity.ts';
+import { CONTROL_KINDS, type ControlKind, itemKey, type ObjectId } from '../../control/objects/identity.ts';
 import { ownerName } from '../../control/objects/owner.ts';
-import { type Found, findObject, listObjects } from '../../control/objects/read.ts';
+import { pickObjects, someObject } from '../../control/objects/pages.ts';
+import { type Found, findObject } from '../../control/objects/read.ts';
 import { IMPORTED, isImported, PAUSED } from '../../control/pause/reason.ts';
 import { trackingOf } from '../../engine/diff/tracking.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
@@ -63,11 +64,16 @@ export const authorityOf = ({ tlsClientConfig }: ClusterConfig): string | undefi
   tlsClientConfig?.caData ? createHash('sha256').update(atob(tlsClientConfig.caData).trim()).digest('hex') : undefined;
 
 export async function describeDestination(runtime: Runtime, config: Config): Promise<Destination> {
+  const waitingOf = (kind: ControlKind) =>
+    pickObjects(runtime, kind, (object) => {
+      const { namespace, name } = object.metadata;
+      return isImported(ON_APP.paused.of(object)) && `${kind} ${namespace}/${name}`;
+    });
   const [clusters, { main }, apps, sets] = await Promise.all([
     config.clusters(),
     config.settings(),
-    listObjects(runtime, 'Application'),
-    listObjects(runtime, 'ApplicationSet'),
+    waitingOf('Application'),
+    waitingOf('ApplicationSet'),
   ]);
   const home = homeOf(clusters, config.homeCluster);
   return {
@@ -80,10 +86,8 @@ export async function describeDestination(runtime: Runtime, config: Config): Pro
     tracking: trackingOf(main),
     helmVersion: parseHelmVersion(ARGOCD_CM.helmVersion.text(main)),
     plugins: installedPlugins(runtime).map(({ name }) => name),
-    hasApps: apps.length > 0,
-    waiting: [...sets, ...apps]
-      .filter(({ object }) => isImported(ON_APP.paused.of(object)))
-      .map(({ object: { kind, metadata } }) => `${kind} ${metadata.namespace}/${metadata.name}`),
+    hasApps: apps.length > 0 || (await someObject(runtime, 'Application', () => true)),
+    waiting: [...sets, ...apps],
   };
 }
 

@@ -12,7 +12,9 @@ import { recordAudit } from '../../control/audit/record.ts';
 import { resolveDestination } from '../../control/clusters/destination.ts';
 import type { Config } from '../../control/objects/config.ts';
 import { appKey, CONTROL_KINDS, idOfItem } from '../../control/objects/identity.ts';
-import { type Found, findObject, listObjects } from '../../control/objects/read.ts';
+import type { ControlObject } from '../../control/objects/item.ts';
+import { pickObjects } from '../../control/objects/pages.ts';
+import { findObject } from '../../control/objects/read.ts';
 import {
   afterPausing,
   afterResuming,
@@ -24,7 +26,10 @@ import {
 } from '../../control/pause/pauses.ts';
 import { hasPause } from '../../control/pause/reason.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
-import { type Fleet, meansOf, qualifiedName, type Selection, select } from './select.ts';
+import { type Fleet, meansOf, qualifiedName, type Selection, select, selectsApp } from './select.ts';
+
+/** How long a request goes on writing. It is well within what a client and a proxy wait for a reply. */
+const WORK_MS = 20_000;
 
 type Pausable = Application | ApplicationSet;
 
@@ -35,8 +40,7 @@ export interface PauseRequest {
   /** Resuming also ends the pauses that were begun by another selection. */
   force: boolean;
   dryRun: boolean;
-  /** No write is begun after this time. */
-  until: number;
+  deadline: number;
 }
 
 export interface PauseResult {
@@ -55,13 +59,15 @@ export async function changePauses(
   runtime: Runtime,
   config: Config,
   caller: Caller,
-  { selection, reason, force, dryRun, until }: PauseRequest,
+  { selection, reason, force, dryRun, deadline }: PauseRequest,
 ): Promise<PauseResult[]> {
   const { controlNamespace } = config;
   const pausing = reason !== undefined;
   const may = (verb: 'get' | 'update', object: Pausable) =>
     meets(caller, needsFor(kindOf(object), verb, object, controlNamespace));
   const fleet = await readFleet(runtime, config, selection);
+  // Counted from here, or the reading of a large fleet could leave no time to get on.
+  const until = Math.min(deadline, Date.now() + WORK_MS);
   function pausesAfter(object: Pausable): Pause[] {
     const [pauses, by] = [pausesOf(object), meansOf(selection, object)];
     return pausing ? afterPausing(pauses, { by, reason }) : afterResuming(pauses, by, force);
@@ -128,33 +134,49 @@ export async function changePauses(
 
 async function readFleet(runtime: Runtime, config: Config, selection: Selection): Promise<Fleet> {
   const isOfNamedApps = selection.names.length > 0 && selection.sets.length === 0;
-  const [apps, sets, clusters, agents] = await Promise.all([
-    isOfNamedApps ? namedApps(runtime, selection.names) : listObjects(runtime, 'Application'),
-    isOfNamedApps ? [] : listObjects(runtime, 'ApplicationSet'),
+  const [sets, clusters, agents] = await Promise.all([
+    isOfNamedApps ? [] : pickObjects(runtime, 'ApplicationSet', (set) => set as ApplicationSet),
     config.clusters(),
     delegationsOf(config),
   ]);
-  return {
+  function clustersOf({ metadata, spec }: Application): string[] {
+    const agent = agents.get(metadata.namespace);
+    if (agent) return [metadata.namespace, agent.cluster.name, agent.cluster.server];
+    try {
+      const known = { clusters, homeName: config.homeCluster, project: projectOf(spec) };
+      const { names, servers } = resolveDestination(spec.destination, known).place;
+      return [...names, ...servers];
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      return [spec.destination.name, spec.destination.server].filter((written) => written !== undefined);
+    }
+  }
+  const isSelected = selectsApp(selection, { sets, clustersOf });
+  function keep(object: ControlObject): Application | undefined {
+    const app = object as Application;
     // An autonomous cluster's apps are only shown here.
-    apps: apps.map(({ object }) => object as Application).filter((app) => replicatedFrom(app) === undefined),
-    sets: sets.map(({ object }) => object as ApplicationSet),
-    clustersOf({ metadata, spec }) {
-      const agent = agents.get(metadata.namespace);
-      if (agent) return [metadata.namespace, agent.cluster.name, agent.cluster.server];
-      try {
-        const known = { clusters, homeName: config.homeCluster, project: projectOf(spec) };
-        const { names, servers } = resolveDestination(spec.destination, known).place;
-        return [...names, ...servers];
-      } catch (error) {
-        if (!(error instanceof UserError)) throw error;
-        return [spec.destination.name, spec.destination.server].filter((written) => written !== undefined);
-      }
-    },
-  };
+    const matters = replicatedFrom(app) === undefined && (app.metadata.ownerReferences || isSelected(app));
+    return matters ? outlineOf(app) : undefined;
+  }
+  const apps = isOfNamedApps
+    ? (await namedApps(runtime, selection.names)).flatMap((app) => keep(app) ?? [])
+    : await pickObjects(runtime, 'Application', keep);
+  return { apps, sets, clustersOf };
 }
 
-async function namedApps(runtime: Runtime, names: string[]): Promise<Found[]> {
-  const found = await pLimit(16).map([...new Set(names)].sort(), (name) => findObject(runtime, idOfItem(appKey(name))));
+/** As much of an app as it takes to select it, to check access to it and to know its pauses. */
+function outlineOf(app: Application): Application {
+  const { name, namespace, labels, ownerReferences } = app.metadata;
+  const { project, destination } = app.spec;
+  const annotations = withPauses(undefined, pausesOf(app));
+  const metadata = { name, namespace, labels, ownerReferences, annotations };
+  return { kind: app.kind, metadata, spec: { project, destination } } as Application;
+}
+
+async function namedApps(runtime: Runtime, names: string[]): Promise<ControlObject[]> {
+  const found = await pLimit(16).map([...new Set(names)].sort(), async (name) => {
+    return (await findObject(runtime, idOfItem(appKey(name))))?.object;
+  });
   return found.filter((one) => one !== undefined);
 }
 

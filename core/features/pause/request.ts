@@ -8,9 +8,6 @@ import { changePauses } from './change.ts';
 import { pauseInstallation, resumeInstallation } from './installation.ts';
 import type { Selection } from './select.ts';
 
-/** Well within what a client and a proxy wait for a reply. */
-const WORK_MS = 20_000;
-
 export async function installationPause(config: Config) {
   const message = await pauseOf(config);
   const bySetting = (message !== undefined && config.paused === undefined) || undefined;
@@ -56,7 +53,6 @@ export async function pauseOrResume(
     sets: given.sets.map(qualified),
     clusters: given.clusters.map((cluster) => cluster.replace(/\/+$/, '')),
   };
-  const until = Math.min(deadline, Date.now() + WORK_MS);
-  const items = await changePauses(runtime, config, caller, { selection, reason: value, force, dryRun, until });
+  const items = await changePauses(runtime, config, caller, { selection, reason: value, force, dryRun, deadline });
   return { items, installation: await installationPause(config) };
 }

@@ -10,7 +10,8 @@ import type { KubeObject } from '../../base/model/resource.ts';
 import { type Protected, protectedApp, protectedSet } from '../../control/access/caller.ts';
 import type { Config } from '../../control/objects/config.ts';
 import type { ObjectItem } from '../../control/objects/item.ts';
-import { type Found, listItems, listObjects } from '../../control/objects/read.ts';
+import { objectPages } from '../../control/objects/pages.ts';
+import { type Found, STORED } from '../../control/objects/read.ts';
 import { ownerOf, type Tracking, trackingOf } from '../../engine/diff/tracking.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Input, Tracked } from '../../sources/render/contract.ts';
@@ -33,6 +34,12 @@ export interface Reader {
   inputs?: Input[];
 }
 
+/** A set's status lists its apps, so together they would be as large as the fleet. */
+async function setsWithoutStatus(runtime: Runtime): Promise<Found[]> {
+  const pages = objectPages(runtime, 'ApplicationSet', { attributes: [...STORED, 'follows'] });
+  return (await Array.fromAsync(pages)).flat();
+}
+
 /** The apps and sets that read the repository, with their owners and all that they own. Others may be among them. */
 export async function listReaders(
   runtime: Runtime,
@@ -40,12 +47,7 @@ export async function listReaders(
   repoURL: string,
   { tidy = false } = {},
 ): Promise<Reader[]> {
-  const [apps, sets, signals] = await Promise.all([
-    appsNear(runtime, repoURL, tidy),
-    listObjects(runtime, 'ApplicationSet'),
-    listItems<ObjectItem & Signals>(runtime, 'ApplicationSet', ['follows']),
-  ]);
-  const topics = new Map(signals.map(({ sk, follows }) => [sk, follows]));
+  const [apps, sets] = await Promise.all([appsNear(runtime, repoURL, tidy), setsWithoutStatus(runtime)]);
   const isHere = (tracked: Tracked) => tracked.type === 'git' && isSameRepository(tracked.repoURL, repoURL);
 
   async function ofApp({ object, item, record }: Found): Promise<Reader> {
@@ -67,7 +69,9 @@ export async function listReaders(
   function ofSet({ object, item }: Found): Reader {
     const set = object as ApplicationSet;
     const generated = gitGenerators(set.spec.generators);
-    const isWoken = topics.get(item.sk)?.some((topic) => [TOPICS.anyPush, repoPrefix(repoURL)].includes(topic)) ?? true;
+    const isWoken =
+      (item as ObjectItem & Signals).follows?.some((topic) => [TOPICS.anyPush, repoPrefix(repoURL)].includes(topic)) ??
+      true;
     return {
       object,
       resource: 'applicationsets',

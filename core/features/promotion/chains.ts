@@ -4,7 +4,7 @@ import type { Chain, Gap, ReleaseStage } from './model.ts';
 import { policyOf } from './policy.ts';
 import { deployedPins, pinsFor, sharedWith } from './sources.ts';
 
-const idOf = ({ metadata: { namespace, name } }: Application) => `${namespace}/${name}`;
+export const idOf = ({ metadata: { namespace, name } }: Application) => `${namespace}/${name}`;
 
 const runningIn = (app: Application) =>
   pinsFor(sourcesOf(app.spec), deployedPins(app)).map((pin) => pin?.revision ?? '');
@@ -41,10 +41,13 @@ function stageOf(app: Application, earlier: Application[], column: number): Rele
   };
 }
 
+export const isPromoted = (app: Application): boolean =>
+  Boolean(app.status?.promotion) || policyOf(app).stages.length > 0;
+
 /** The chains among some apps. An app that isn't among them leaves no trace, and joins no others. */
 export function chainsOf(apps: Application[]): Chain[] {
   const byId = new Map(apps.map((app) => [idOf(app), app]));
-  const promoted = apps.filter((app) => app.status?.promotion || policyOf(app).stages.length > 0);
+  const promoted = apps.filter(isPromoted);
   const earlier = new Map(promoted.map((app) => [app, policyOf(app).stages.flatMap((id) => byId.get(id) ?? [])]));
   const edges = [...earlier].flatMap(([later, some]) => some.map((one) => ({ one, later })));
   const later = Map.groupBy(edges, ({ one }) => one);

@@ -1,15 +1,18 @@
 import pLimit from 'p-limit';
-import { listApplications } from '../../apps/repos/heads.ts';
+import { applicationPages, readApplication } from '../../apps/repos/heads.ts';
 import { UserError } from '../../base/errors.ts';
 import { canonical } from '../../base/json.ts';
-import { sourcesOf } from '../../base/model/application.ts';
+import { type Application, sourcesOf } from '../../base/model/application.ts';
 import { type Caller, protectedApp } from '../../control/access/caller.ts';
 import type { Config } from '../../control/objects/config.ts';
+import { appKey, idOfItem } from '../../control/objects/identity.ts';
+import { findObject, listOrder } from '../../control/objects/read.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { trackedOf } from '../../sources/render/origins.ts';
 import { askAboutRevisions } from './ask.ts';
-import { chainsOf } from './chains.ts';
+import { chainsOf, idOf, isPromoted } from './chains.ts';
 import type { Chain, Gap, ReleaseStage } from './model.ts';
+import { policyOf } from './policy.ts';
 
 const MAX_COMMITS = 50;
 
@@ -22,6 +25,25 @@ export interface ReleasesQuery {
   commits: boolean;
 }
 
+/** The apps that are promoted or are promoted from, by name. A first stage is known only by another's naming it. */
+async function stagesFor(runtime: Runtime, mayGet: (app: Application) => boolean): Promise<Application[]> {
+  const promoted = new Map<string, Application>();
+  for await (const page of applicationPages(runtime))
+    for (const app of page.filter(isPromoted).filter(mayGet)) promoted.set(idOf(app), withoutResources(app));
+  const named = new Set([...promoted.values()].flatMap((app) => policyOf(app).stages));
+  const first = await pLimit(16).map(named.difference(promoted), async (id) => {
+    const found = await findObject(runtime, idOfItem(appKey(id)));
+    return found ? withoutResources(await readApplication(runtime, found)) : [];
+  });
+  const apps = [...promoted.values(), ...first.flat().filter(mayGet)];
+  return apps.sort((a, b) => (listOrder(a.metadata) < listOrder(b.metadata) ? -1 : 1));
+}
+
+const withoutResources = (app: Application): Application => ({
+  ...app,
+  status: { ...app.status, resources: undefined },
+});
+
 /** The chains of the apps that the caller may get. */
 export async function listReleases(
   runtime: Runtime,
@@ -29,7 +51,7 @@ export async function listReleases(
   caller: Caller,
   query: ReleasesQuery,
 ): Promise<Chain[]> {
-  const apps = (await listApplications(runtime)).filter((app) =>
+  const apps = await stagesFor(runtime, (app) =>
     caller.can('applications', 'get', protectedApp(app, config.controlNamespace)),
   );
   const fits = ({ name, namespace, project }: ReleaseStage) =>

@@ -1,9 +1,12 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { listSelected } from '../../../core/apps/requests/objects.ts';
+import { selectedPages } from '../../../core/apps/requests/objects.ts';
 import { UserError } from '../../../core/base/errors.ts';
 import type { Application } from '../../../core/base/model/application.ts';
+import { mapPages } from '../../../core/control/objects/pages.ts';
+import { listOrder } from '../../../core/control/objects/read.ts';
 import { applicationEvents, failedSyncsOf } from '../../../core/features/live/application-events.ts';
+import { Listing } from '../../http/listing.ts';
 import { operation } from '../../http/operation.ts';
 import { flag, text } from '../../http/parameters.ts';
 import { accessTo } from '../../kube/access.ts';
@@ -23,13 +26,13 @@ export const EVENTS_OPERATION = operation({
     const { matches, required } = parseFieldSelector(fieldSelector, [...FIELDS, 'reason', 'type']);
     const name = required('involvedObject.name');
     const selection = { ...selectionOf(access, { namespace }), only: name ? { namespace, name } : undefined };
-    const apps = (await listSelected(access, selection)) as Application[];
-    const events = await pLimit(16).map(apps, async (app) => applicationEvents(app, await failedSyncsOf(runtime, app)));
-    return {
-      apiVersion: 'v1',
-      kind: 'EventList',
-      metadata: {},
-      items: events.flat().filter(matches),
-    };
+    async function entriesOf(app: Application) {
+      const events = applicationEvents(app, await failedSyncsOf(runtime, app));
+      return events.filter(matches).map((value) => ({ order: listOrder(app.metadata), value }));
+    }
+    const entries = mapPages(selectedPages(access, selection), async (apps) =>
+      (await pLimit(16).map(apps as Application[], entriesOf)).flat(),
+    );
+    return new Listing(entries, () => ({ apiVersion: 'v1', kind: 'EventList', metadata: {} }));
   },
 });

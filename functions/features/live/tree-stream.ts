@@ -12,7 +12,7 @@ const READ_EVERY_MS = { changed: 1000, progressing: 2000, settled: 10_000 };
 async function* trees(call: Call, input: OneApp, { app }: Granted): AsyncGenerator<Batch> {
   const feed = new ChangeFeed(call.runtime, 'Application', { only: app.metadata });
   let [readAt, pause, sent] = [0, 0, ''];
-  for await (const changes of changesIn(call, feed, windowOf(call))) {
+  for await (const { changes } of changesIn(call, feed, windowOf(call))) {
     if (changes.some(({ type }) => type === 'DELETED')) return;
     if (changes.length > 0) pause = READ_EVERY_MS.changed;
     if (Date.now() < readAt + pause) continue;

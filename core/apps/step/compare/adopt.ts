@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { REFRESH } from '../../../base/model/application.ts';
 import { annotation, type KubeObject, type ResourceRef, refOf } from '../../../base/model/resource.ts';
 import { CONTROL_KINDS, type ControlKind } from '../../../control/objects/identity.ts';
-import { listObjects } from '../../../control/objects/read.ts';
+import { pickObjects } from '../../../control/objects/pages.ts';
 import { mayTouch } from '../../../engine/app/context.ts';
 import { parseJson } from '../../../engine/cluster/refusal.ts';
 import { scan } from '../../../engine/cluster/scan.ts';
@@ -45,15 +45,17 @@ export async function adoptUnlisted(step: Step, resources: Resource[], thorough 
   const allKinds = thorough || inherited.length > 0 || refresh === 'hard';
   const known = [...refs, ...inventory.entries.map(({ ref }) => ref)];
   const found = allKinds || refresh !== undefined ? await search(step, known, allKinds) : [];
-  for (const ref of [...reported, ...found.filter((object) => isPrunableBy(object, name, tracking)).map(refOf)]) {
+  for (const ref of [...reported, ...found]) {
     if (!inventory.get(ref)) inventory.enter(ref);
   }
   return update;
 }
 
-async function search(step: Step, known: ResourceRef[], allKinds: boolean): Promise<KubeObject[]> {
+/** The objects that carry the app's tracking id. */
+async function search(step: Step, known: ResourceRef[], allKinds: boolean): Promise<ResourceRef[]> {
   const { scope, record, runtime } = step;
-  const { client } = step.engine;
+  const { client, name, tracking } = step.engine;
+  const refIfOwn = (object: KubeObject) => (isPrunableBy(object, name, tracking) ? refOf(object) : undefined);
   const kinds = new Set(known.map(({ group, kind }) => `${group}/${kind}`));
   const namespaces = ['', record.app.spec.destination.namespace ?? '', ...known.map(({ namespace }) => namespace)];
   const inCluster = client
@@ -65,6 +67,6 @@ async function search(step: Step, known: ResourceRef[], allKinds: boolean): Prom
   const storedKinds = (Object.keys(CONTROL_KINDS) as ControlKind[]).filter(
     (kind) => allKinds && known.some((ref) => ref.kind === kind && scope.isStored(ref)),
   );
-  const inStore = await Promise.all(storedKinds.map((kind) => listObjects(runtime, kind)));
-  return [...inCluster, ...inStore.flat().map(({ object }) => object)];
+  const inStore = await Promise.all(storedKinds.map((kind) => pickObjects(runtime, kind, refIfOwn)));
+  return [...inCluster.flatMap((object) => refIfOwn(object) ?? []), ...inStore.flat()];
 }

@@ -1,0 +1,13 @@
+import { testRealClients, useFleet } from '../functions/large-lists.js';
+import { useDriftless } from '../rig/driftless.js';
+import { startLambdaHost } from './host.js';
+
+const world = useDriftless({
+  home: false,
+  hostedBy: startLambdaHost,
+  variables: { DRIFTLESS_DRIFT: 'poll' },
+  tickSeconds: 600,
+  concurrency: 12,
+});
+useFleet(world);
+testRealClients(world);
