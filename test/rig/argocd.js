@@ -21,10 +21,11 @@ const PART_OF = { 'app.kubernetes.io/part-of': 'argocd' };
 /** Passes connections from one address on to another. While `down` is set, it drops them. */
 export async function relay(from, to) {
   const sockets = new Set();
-  const server = createServer((socket) => {
+  // Nagle's algorithm would hold small messages back for 40 ms.
+  const server = createServer({ noDelay: true }, (socket) => {
     if (handle.down) return socket.destroy();
     sockets.add(socket);
-    pipeline(socket, createConnection(to), socket, () => sockets.delete(socket));
+    pipeline(socket, createConnection({ ...to, noDelay: true }), socket, () => sockets.delete(socket));
   });
   await once(server.listen(from), 'listening');
   const handle = {
@@ -70,6 +71,12 @@ const definitionOf = (kind, plural) => ({
  * `api` adds the API server, which lets everybody in at the result's `url`.
  */
 export async function startArgoCd(cluster, urls, { data, sets = false, api = false, flags, plugins } = {}) {
+  await installArgoCd(cluster, { data, sets, api });
+  return runArgoCd(cluster, urls, { sets, api, flags, plugins });
+}
+
+/** Its settings and CRDs, without starting it. */
+export async function installArgoCd(cluster, { data, sets, api } = {}) {
   const settings = [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' }, data }];
   for (const name of api
     ? ['argocd-rbac-cm', 'argocd-ssh-known-hosts-cm', 'argocd-tls-certs-cm', 'argocd-gpg-keys-cm']
@@ -81,7 +88,6 @@ export async function startArgoCd(cluster, urls, { data, sets = false, api = fal
     await cluster.create(definitionOf(kind, `${kind.toLowerCase()}s`));
     await cluster.list({ apiVersion: 'argoproj.io/v1alpha1', kind });
   }
-  return runArgoCd(cluster, urls, { sets, api, flags, plugins });
 }
 
 /** Starts an Argo CD that has been installed. */
@@ -108,6 +114,8 @@ export async function runArgoCd(cluster, urls, { sets = false, api = false, flag
   if (!started) throw new Error(`Argo CD needs unshare, ip and user namespaces: ${readFileSync(log, 'utf8')}`);
   return {
     url: api ? `http://${HOST}:${relays.at(-1).port}` : undefined,
+    /** The process that starts its parts. */
+    pid: inner.pid,
     log: () => readFileSync(log, 'utf8'),
     async metrics() {
       const pages = METRICS_PORTS.slice(0, sets ? 2 : 1).map(async (port) => {
