@@ -43,4 +43,4 @@ benchmark('large-app', 'sync one large app, and give the peak memory').option(
 );
 
 await program.parseAsync();
-process.exit(0);
+process.exit();

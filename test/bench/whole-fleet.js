@@ -109,8 +109,14 @@ export async function timeWholeFleet(fleet) {
   };
   const rows = {};
   for (const [name, work] of Object.entries(operations)) {
-    const { seconds, cpu, extraMiB } = await product.meter.measure(work);
-    rows[name] = { seconds: rounded(seconds), 'CPU, s': rounded(cpu), 'extra MiB': Math.round(extraMiB) };
+    try {
+      const { seconds, cpu, extraMiB } = await product.meter.measure(work);
+      rows[name] = { seconds: rounded(seconds), 'CPU, s': rounded(cpu), 'extra MiB': Math.round(extraMiB) };
+    } catch (error) {
+      // The others' figures have taken minutes to prepare.
+      console.error(`${name} failed: ${error.message}\n${error.stdout?.slice(0, 2000) ?? ''}`);
+      process.exitCode = 1;
+    }
   }
   return rows;
 }
