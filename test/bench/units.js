@@ -30,7 +30,7 @@ export async function billed(call, action, input, bill) {
       new RegExp(`${alias}\\b`).test(rest.KeyConditionExpression),
     );
     const whole = projection
-      ? await call(action, { ...rest, ExpressionAttributeNames: Object.fromEntries(used) })
+      ? await call(action, { ...rest, ExpressionAttributeNames: used.length ? Object.fromEntries(used) : undefined })
       : result;
     const bytes = (whole.Items ?? [whole.Item]).reduce((sum, item) => sum + sizeOf(item), 0);
     bill({ readUnits: blocks(bytes, 4096) * (input.ConsistentRead ? 1 : 0.5) });

@@ -59,6 +59,15 @@ describe.each([
       expect((await table.get(key)).tags).toEqual({ b: [2] });
     });
 
+    test('readers of one item each get their own copy, of all of it or of what they name', async () => {
+      const key = newKey();
+      await table.put({ ...key, tags: ['a'], count: 1 });
+      const [first, second, named] = await Promise.all([table.get(key), table.get(key), table.get(key, ['count'])]);
+      first.tags.push('b');
+      expect(second).toMatchObject({ tags: ['a'], count: 1 });
+      expect(named).toEqual({ ...key, count: 1 });
+    });
+
     test('a query follows its pages past 1 MB', async () => {
       for (let index = 0; index < 5; index++)
         await table.put({ pk: 'paged', sk: `${index}`, bytes: randomBytes(280_000) });

@@ -18,6 +18,9 @@ export interface WatchedItem extends WorkItem {
   watched?: Encrypted<Watched>;
 }
 
+/** All that a watch needs of an app's item, which it may read several times during one sync. */
+export const WATCHED_ATTRIBUTES: (keyof WatchedItem)[] = ['cluster', 'watched', 'reconcileDueAt', 'reconcileFence'];
+
 export interface WatchedApp extends Key {
   digest: string;
   watched: Watched;

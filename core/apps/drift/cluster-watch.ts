@@ -14,7 +14,15 @@ import { wake } from '../../platform/queue/wake.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Key } from '../../platform/store/table.ts';
 import { kindId, type WatchedKind } from '../item/watched.ts';
-import { appsOn, openWatched, reportOutage, type WatchedApp, type WatchedItem, wakeDrifted } from './apps.ts';
+import {
+  appsOn,
+  openWatched,
+  reportOutage,
+  WATCHED_ATTRIBUTES,
+  type WatchedApp,
+  type WatchedItem,
+  wakeDrifted,
+} from './apps.ts';
 import {
   type Drift,
   driftOf,
@@ -267,7 +275,7 @@ export class ClusterWatch {
     // A step that is due or under way may already account for the change, so it is waited out.
     for (let waits = 0; ; waits++) {
       await sleep(exponentialDelay(waits, LOOK), undefined, { signal: this.#stopping.signal });
-      item = await this.#runtime.table.get<WatchedItem>(key);
+      item = await this.#runtime.table.get<WatchedItem>(key, WATCHED_ATTRIBUTES);
       if ((item?.reconcileDueAt ?? Infinity) > Date.now()) break;
     }
     const here = item?.cluster === this.connection.cluster.secretName ? item : undefined;

@@ -44,6 +44,10 @@ export class Expressions {
     return placeholder;
   }
 
+  projection(attributes: string[] | undefined): string | undefined {
+    return attributes && ['pk', 'sk', ...attributes].map((name) => this.name(name)).join(', ');
+  }
+
   condition(tests: Test[] = []): string | undefined {
     return tests.map((test) => this.#test(test)).join(' AND ') || undefined;
   }

@@ -4,12 +4,14 @@ import {
   DescribeTableCommand,
   type DynamoDBClient,
   GetItemCommand,
+  type GetItemInput,
   PutItemCommand,
   QueryCommand,
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { UserError } from '../../base/errors.ts';
+import { gathered } from '../../base/gather.ts';
 import { type Change, Expressions, type Test } from './expression.ts';
 import { CHANGED_AT, FORMAT } from './layout.ts';
 
@@ -38,6 +40,9 @@ export class Table {
   readonly #client: DynamoDBClient;
   readonly #name: string;
   #id?: { value: string; until: number };
+  readonly #getItem = gathered(([input]: [GetItemInput, ...GetItemInput[]]) =>
+    this.#client.send(new GetItemCommand(input)),
+  );
 
   constructor(client: DynamoDBClient, name: string) {
     this.#client = client;
@@ -52,8 +57,16 @@ export class Table {
     return this.#id.value;
   }
 
-  async get<Item extends Key>(key: Key): Promise<Item | undefined> {
-    const { Item } = await this.#client.send(new GetItemCommand({ ...this.#at(key), ConsistentRead: true }));
+  /** A consistent read of the whole item, or of the named attributes. */
+  async get<Item extends Key>(key: Key, attributes?: string[]): Promise<Item | undefined> {
+    const expressions = new Expressions();
+    const input = {
+      ...this.#at(key),
+      ConsistentRead: true,
+      ProjectionExpression: expressions.projection(attributes),
+      ...expressions.placeholders(),
+    };
+    const { Item } = await this.#getItem(JSON.stringify([key.pk, key.sk, attributes]), input);
     return Item && read<Item>(Item);
   }
 
@@ -65,7 +78,7 @@ export class Table {
       ConsistentRead: !index,
       ScanIndexForward: !descending,
       KeyConditionExpression: expressions.condition(where),
-      ProjectionExpression: attributes && ['pk', 'sk', ...attributes].map((name) => expressions.name(name)).join(', '),
+      ProjectionExpression: expressions.projection(attributes),
       ...expressions.placeholders(),
     };
     const items: Item[] = [];
