@@ -5,8 +5,15 @@ const TAG_BYTES = 16;
 
 type Secret = Uint8Array | KeyObject;
 
+const objects = new WeakMap<Uint8Array, KeyObject>();
+
 // Node takes five times as long over a key that is given as bytes.
-const asObject = (key: Secret): KeyObject => (key instanceof KeyObject ? key : createSecretKey(key));
+function asObject(key: Secret): KeyObject {
+  if (key instanceof KeyObject) return key;
+  const object = objects.get(key) ?? createSecretKey(key);
+  objects.set(key, object);
+  return object;
+}
 
 export const mac = (key: Secret, text: string): Buffer => createHmac('sha256', asObject(key)).update(text).digest();
 
