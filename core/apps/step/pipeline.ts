@@ -25,7 +25,7 @@ import { hasWaiters, standingOf, wakeWaiters } from '../safety/waiters.ts';
 import { authorise, moveTo, noteContact, openStep, refused, unreadable } from './authorise.ts';
 import type { Examined } from './compare/examine.ts';
 import { examine, examineAgain } from './compare/examine.ts';
-import { report } from './compare/report.ts';
+import { report, snapshotsOf } from './compare/report.ts';
 import type { Save, Step, Verdict } from './context.ts';
 import { releaseHooksUnlessPaused } from './context.ts';
 import { reviewCandidate } from './decide/candidate.ts';
@@ -190,7 +190,9 @@ async function deploy(step: Step, gate: Gate | undefined, { apply, save, operati
     apply(...(running?.takeUpdates() ?? []));
     // A sync may have asked for a newer render, which the status must then wait for.
     if (examined && seen.desired) {
-      apply(...(await report(step, examined.comparison, seen.desired)));
+      // The sync would outdate them at once, and the next round stores them.
+      if (!running) apply(await snapshotsOf(step, examined.comparison));
+      apply(...report(step, examined.comparison, seen.desired));
       if (gate) apply(gate.observe(seen));
     }
     if (!running) break;

@@ -41,16 +41,25 @@ export function healthOf({ record: { app } }: Step, { entries, complete }: Compa
   return complete || counted.length ? health : { status: 'Unknown' };
 }
 
-/** A comparison as the app's status, its live snapshot, and what `watch` holds the cluster against. */
-export async function report(step: Step, comparison: Comparison, desired: Desired): Promise<Update[]> {
-  const { record } = step;
-  const { status, app, item } = record;
+/** A comparison as the app's live snapshot, and as what `watch` holds the cluster against. */
+export async function snapshotsOf(step: Step, comparison: Comparison): Promise<Update> {
   const entries = inOrder(comparison.entries);
   const live = await liveSnapshot(step, entries, comparison.secrets);
   const collect = (read: (object: KubeObject) => string[]) => {
     const values = [...new Set(live.flatMap((entry) => (entry.live ? read(entry.live) : [])))].sort();
     return values.length ? values : undefined;
   };
+  return {
+    status: { summary: { images: collect(imagesOf), externalURLs: collect(externalUrlsOf) } },
+    values: { ...(await storedAs(step, live)), watched: await watchedOf(step, entries) },
+  };
+}
+
+/** A comparison as the app's status. */
+export function report(step: Step, comparison: Comparison, desired: Desired): Update[] {
+  const { record } = step;
+  const { status, app, item } = record;
+  const entries = inOrder(comparison.entries);
   // Nothing is wrong with an app that waits for its first revision, and Unknown would raise alarms.
   const isWaiting = awaitsRevision(desired);
   const updates: Update[] = [
@@ -59,9 +68,7 @@ export async function report(step: Step, comparison: Comparison, desired: Desire
     {
       status: {
         resources: entries.length ? entries.map((entry) => resourceStatus(app, entry, comparison.complete)) : undefined,
-        summary: { images: collect(imagesOf), externalURLs: collect(externalUrlsOf) },
       },
-      values: { ...(await storedAs(step, live)), watched: await watchedOf(step, entries) },
     },
   ];
   if (!item.desired || desired.error) return updates;
