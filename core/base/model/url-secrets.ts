@@ -6,10 +6,18 @@ import { MASK } from './secret.ts';
 /** Fields whose whole value is an address, which may therefore lack a scheme or hold any character. */
 const URL_FIELD = /url$|^(repo|server|proxy|api|sourceRepos|valueFiles)$/i;
 
-// In both, the second alternative is a password with a slash that nobody escaped. A port is not one, and
-// what comes before an image's digest is no login.
-const LOGIN_OF_URL = /^(\s*[\w+.:-]+:\/\/)([^/:?#]*(?::[^/]*)?|[^/:@[]*:(?!\d*\/)[^@]*)@(?!sha\d+:)/;
-const LOGIN_IN_TEXT = /(:\/\/)([^\s"/:?#]*(?::[^\s"/]*)?|[^\s"/:@[]*:(?!\d*\/)(?:(?!:\/\/)[^\s"@])*)@(?!sha\d+:)/g;
+/**
+ * A password may hold a slash that nobody escaped, so `a:1/b@c` may be a login, or a port and a path. It counts as a
+ * login unless what follows the `@` is a version, and so no host.
+ */
+const withSlash = (character: string) => String.raw`:(?!\d+/${character}*@v?\d+(?:\.\d+){0,2}(?![\w.:-]))${character}*`;
+/** What comes before an image's digest is no login. */
+const END = String.raw`@(?!sha\d+:)`;
+const LOGIN_OF_URL = new RegExp(String.raw`^(\s*[\w+.:-]+://)([^/:?#]*(?::[^/]*)?|[^/:@[]*${withSlash('[^@]')})${END}`);
+const LOGIN_IN_TEXT = new RegExp(
+  String.raw`(://)([^\s"/:?#]*(?::[^\s"/]*)?|[^\s"/:@[]*${withSlash('(?:(?!://)[^\\s"@])')})${END}`,
+  'g',
+);
 const LOGIN_WITHOUT_SCHEME = /^(\s*)[^/:@]+:[^/]*@(?!sha\d+:)/;
 /** A value that starts with `$` or `{{` only says where the secret is. */
 const SECRET_PARAMETER = /([?&](?:[\w-]{0,40}(?:token|secret|password|signature|api_?key)|sig)=)(?![${])[^\s"'&#]+/gi;

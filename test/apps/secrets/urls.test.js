@@ -205,6 +205,8 @@ test('an address with no secret is shown as it is', () => {
     'ssh://git@git.test:22/shop/web.git',
     'https://shop@dev.azure.test/shop/web/_git/web',
     'oci://registry.test:5000/shop/web@sha256:00ff',
+    'https://cdn.test:8443/shop@v1.2.3/web.yaml',
+    'https://git.test:8443/shop/web.git',
     'docker-pullable://shop-web@sha256:00ff',
     'web:1.2@sha256:00ff',
   ]) {
