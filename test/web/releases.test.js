@@ -57,18 +57,29 @@ test('a chain shows what waits and why, and a person promotes the diff that they
   await review(page, 'promotion-panel');
 });
 
-test('a hotfix needs override, and is the commit whose diff was shown', async ({ open }) => {
+test('a hotfix needs override unless it is proven, and is the commit whose diff was shown', async ({ open }) => {
   const repo = await world.git.createRepo(uniqueName(), layout([version('1')]));
   const staging = await stage(repo, 'staging');
   const prod = await stage(repo, 'prod', { [FROM]: staging.name });
+  const older = repo.head;
+  await runs(prod, older);
+  await repo.commit({ 'base/app.yaml': [version('2')] });
+  await Promise.all([staging.refresh(), prod.refresh()]);
   await runs(prod, repo.head);
   await propose(repo, { 'base/app.yaml': [version('fixed')] }, 'fix');
   const fix = await repo.git('rev-parse', 'fix');
 
   const { token } = await createUser(world, ...['get', 'sync'].map((may) => `applications, ${may}, */${prod.name}`));
   const theirs = await open('/releases', { token });
-  await stageOf(theirs, prod).locator('button[title*="applications, override"][aria-disabled]').waitFor();
+  await press(theirs, `Hotfix for ${prod.name}`);
   expect(await stageOf(theirs, staging).count()).toBe(0);
+  await sees(dialogOf(theirs), 'applications, override');
+  await fill(dialogOf(theirs), { Revision: 'fix' });
+  await sees(dialogOf(theirs), "It can't be promoted");
+  await fill(dialogOf(theirs), { Revision: older });
+  await sees(dialogOf(theirs), `to ${short(older)}`);
+  await press(dialogOf(theirs), 'Promote');
+  await runs(prod, older);
   await theirs.close();
 
   const page = await open(`/applications/argocd/${prod.name}`);

@@ -24,8 +24,8 @@ export function PromotionButtons({ app, of }: { app: Named & { spec: { project: 
           {(close) => <PromoteDialog named={app} proven={proven} close={close} />}
         </DialogButton>
       )}
-      <DialogButton label="Hotfix" subject={`for ${name}`} needs={[need('sync'), need('override')]}>
-        {(close) => <HotfixDialog named={app} close={close} />}
+      <DialogButton label="Hotfix" subject={`for ${name}`} needs={need('sync')}>
+        {(close) => <HotfixDialog named={app} toForce={need('override')} close={close} />}
       </DialogButton>
     </div>
   );

@@ -5,6 +5,7 @@ import { appRoute, type Named } from '../data/api.ts';
 import { shortRepo } from '../data/format.ts';
 import { useGet, useSettled } from '../data/load.ts';
 import { sourcesOf } from '../data/model.ts';
+import { type Need, useRefusal } from '../data/permissions.ts';
 import { Field } from '../parts/form.tsx';
 import { Loaded } from '../parts/states.tsx';
 import { ConfirmPromotion } from './promote-dialog.tsx';
@@ -18,7 +19,8 @@ function promotedOrigins({ spec, status }: Application): (string | undefined)[] 
   return sourcesOf(spec).map((source, at) => (known?.[at] === '' ? undefined : originOf(source)));
 }
 
-export function HotfixDialog({ named, close }: { named: Named; close(): void }) {
+export function HotfixDialog({ named, toForce, close }: { named: Named; toForce: Need; close(): void }) {
+  const whyNoForce = useRefusal(toForce);
   const loading = useGet<Application>(appRoute(named));
   const [typed, setTyped] = useState<ReadonlyMap<string | undefined, string>>(new Map());
   const origins = loading.data ? promotedOrigins(loading.data) : [];
@@ -33,7 +35,7 @@ export function HotfixDialog({ named, close }: { named: Named; close(): void }) 
       named={named}
       app={loading.data}
       revisions={isChosen ? revisions : undefined}
-      mayForce
+      mayForce={!whyNoForce}
       close={close}
     >
       <div ref={inputs} class="stack">
@@ -43,7 +45,11 @@ export function HotfixDialog({ named, close }: { named: Named; close(): void }) 
               <Field
                 key={origin}
                 label={fields.length > 1 ? `Revision of ${shortRepo(origin)}` : 'Revision'}
-                hint="Any branch, tag, commit or version, proven or not. Its diff is shown before anything changes."
+                hint={
+                  whyNoForce
+                    ? `A proven revision, an older one included. Any other takes force. ${whyNoForce}`
+                    : 'Any branch, tag, commit or version, proven or not. Its diff is shown before anything changes.'
+                }
                 onInput={({ currentTarget }) => setTyped(new Map(typed).set(origin, currentTarget.value))}
               />
             ))
