@@ -78,3 +78,14 @@ function splice(whole, [place, removed, added]) {
   // Half the time, bytes are overwritten, so that the lengths and offsets around them stay right.
   return Buffer.concat([whole.subarray(0, at), added, whole.subarray(at + (removed % 2 ? removed : added.length))]);
 }
+
+/** Whatever is made of these words, short or very long, gives a result or a refusal. */
+export function survives(words, read, weight = 1) {
+  fuzz(
+    'any words give a result or a refusal',
+    [fc.oneof(soup(words), anyText)],
+    (text) => attempt(() => read(text)),
+    3 * weight,
+  );
+  fuzz('so do very many', [pumped(words)], ({ text }) => attempt(() => read(text())), 0.1 * weight);
+}

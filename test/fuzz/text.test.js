@@ -10,18 +10,7 @@ import { parsePolicyFiles } from '../../core/control/access/rbac/csv.ts';
 import { interleave, linesAfter, parseLog, positionAfter } from '../../core/features/live/log-text.ts';
 import { fill } from '../../core/sources/vault/fill.ts';
 import { templatesIn } from '../../core/sources/vault/placeholders.ts';
-import { AWKWARD_KEYS, anyText, attempt, damage, data, fuzz, pumped, soup } from './rig.js';
-
-/** Whatever is made of these words, short or very long, gives a result or a refusal. */
-function survives(words, read) {
-  fuzz(
-    'any words give a result or a refusal',
-    [fc.oneof(soup(words), anyText)],
-    (text) => attempt(() => read(text)),
-    3,
-  );
-  fuzz('so do very many', [pumped(words)], ({ text }) => attempt(() => read(text())), 0.1);
-}
+import { AWKWARD_KEYS, anyText, attempt, damage, data, fuzz, soup, survives } from './rig.js';
 
 describe('YAML', () => {
   const words = [

@@ -125,9 +125,10 @@ function replaced(text: string, node: ParsedNode, value: unknown): Splice {
   const [from, to] = node.range;
   const style = isScalar(node) && typeof value === 'string' ? node.type : undefined;
   if (style === 'QUOTE_SINGLE') return [from, to, `'${String(value).replaceAll("'", "''")}'`];
-  // The range of a block scalar takes in its last line break.
+  // The range of a block scalar takes in its last line break, and the comment on its first line.
   const end = from + text.slice(from, to).trimEnd().length;
-  return [from, end, style === 'QUOTE_DOUBLE' ? JSON.stringify(value) : scalar(value)];
+  const [, comment = ''] = /^[|>][-+\d]*([ \t]+#[^\r\n]*)/.exec(text.slice(from, end)) ?? [];
+  return [from, end, style === 'QUOTE_DOUBLE' ? JSON.stringify(value) : scalar(value) + comment];
 }
 
 /** Gives a key that has no value one. `column` is where the key starts. */

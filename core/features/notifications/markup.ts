@@ -24,10 +24,10 @@ const inAddress = (text: string) =>
   text.replace(/[\s()<>[\]"'`*\\|]/g, (mark) => Buffer.from(mark).toString('hex').toUpperCase().replace(/../g, '%$&'));
 
 /** Most values are names, which spares reading all that came before. */
-const PLAIN = /^[a-z\d][a-z\d./:-]*$/i;
+const PLAIN = /^[a-z\d][a-z\d./:-]*(?<!\.)$/i;
 const ESCAPE_OR_CODE = /\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|~~~.*?~~~/gs;
 /** An underscore inside a word is no emphasis, and a backslash there would break a URL. */
-const MARKDOWN_MARKS = /[\\`*[\]~|]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ {0,3})[#>+=-]/gim;
+const MARKDOWN_MARKS = /[\\`*[\]~|]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ ?)[#>+=-]|(?<=^ ?\d{1,9})[.)](?!\S)/gim;
 
 /** The Markdown of Mattermost, Teams and GitHub. */
 export const markdownText: Encoder = (text, before) => {
@@ -40,7 +40,9 @@ export const markdownText: Encoder = (text, before) => {
   }
   const lastWord = before.slice(-2000).split(/\s/).at(-1) ?? '';
   if (/(\]\(|https?:\/\/)[^)]*$/.test(lastWord)) return inAddress(text).replaceAll('@', '%40');
-  return withoutMentions(text.replace(MARKDOWN_MARKS, '\\$&').replace(/<|&(?=#?\w+;)/g, entity));
+  // Indentation never shows, except by making a line a block of code.
+  const flush = text.replace(/^[ \t]+/gm, ' ');
+  return withoutMentions(flush.replace(MARKDOWN_MARKS, '\\$&').replace(/<|&(?=#?\w+;)/g, entity));
 };
 
 /** Telegram's first Markdown has no nesting, so this finds its escapes and whole entities from left to right. */

@@ -1,4 +1,4 @@
-import { createMessage, enums, type Key, readSignature, type Subkey, verify } from 'openpgp';
+import { createMessage, enums, type Key, readSignature, SignaturePacket, type Subkey, verify } from 'openpgp';
 import { messageOf } from '../../base/errors.ts';
 import { SETTINGS_MAPS } from '../../control/objects/config.ts';
 import type { GitObject } from '../../sources/git/objects.ts';
@@ -43,7 +43,8 @@ async function parseSignature(armoredSignature: string) {
   if (!armoredSignature.startsWith('-----BEGIN PGP ')) return 'has an SSH or X.509 signature, and only PGP is verified';
   const signature = await readSignature({ armoredSignature, config: PGP_CONFIG }).catch(() => undefined);
   const [packet, another] = signature?.packets ?? [];
-  if (!signature || !packet) return "has a signature that can't be read";
+  // In place of a packet of an unknown version or algorithm, the library gives a stub.
+  if (!signature || !(packet instanceof SignaturePacket)) return "has a signature that can't be read";
   if (another || armoredSignature.includes('\n-----BEGIN ')) return 'has more than one signature';
   return { signature, packet };
 }

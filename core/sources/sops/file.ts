@@ -97,9 +97,9 @@ export function mapFile({ documents, metadata }: SopsFile, visitor: Visitor): Ma
       above = comments;
       return visit(value, { ...place, path }, active);
     };
-    const noted = ({ text }: Comment) => {
-      if (metadata.encrypted_comment_regex || metadata.unencrypted_comment_regex) above = [...above, text];
-      return comment(text, place);
+    const noted = (item: Comment) => {
+      if (metadata.encrypted_comment_regex || metadata.unencrypted_comment_regex) above = [...above, item.text];
+      return comment(item.text, place).map((plain) => ({ ...item, ...plain }));
     };
     if (node.type === 'mapping') {
       const keys = entriesOf(node).map(({ key }) => key);

@@ -7,6 +7,8 @@ export interface Leaf {
 export interface Comment {
   type: 'comment';
   text: string;
+  /** In INI: it belongs to a section, and stands above its heading. */
+  isAboveHeading?: boolean;
 }
 
 export interface Entry {

@@ -14,7 +14,7 @@ describe.concurrent('a file that sops wrote', () => {
     ['YAML with comments, several documents, numbers and booleans', 'a.yaml', YAML],
     ['JSON', 'a.json', '{"2": 1, "1": [1.5, null, true], "html": "<é>", "none": {}, "n_unencrypted": 1.0}'],
     ['dotenv', 'a.env', '# note\nA=b c\nQUOTED="x\\ny"\n\nEMPTY=\nURL=a=b\n'],
-    ['INI', 'a.ini', '; note\ntop=1\n[db]\nkey = v\n; why\nlonger=2\n'],
+    ['INI', 'a.ini', '; note\ntop=1\n[db]\nkey = v\n; why\nlonger=2\n; above\n[next]\n; below\na=1\n'],
     ['bytes', 'a.bin', Buffer.from([0, 255, 254, 10, 128])],
     ['encrypted_regex', 'a.yaml', YAML, '--encrypted-regex', '(?i)^(LIST|flag)$'],
     ['mac_only_encrypted', 'a.yaml', SMALL, '--mac-only-encrypted', '--encrypted-suffix', 'word'],

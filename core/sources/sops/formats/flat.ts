@@ -1,6 +1,6 @@
 // The formats that have no nesting, in which SOPS spells a path of its own section as `age__list_0__map_enc`.
 import { invalid } from '../../../base/errors.ts';
-import { type Entry, entriesOf, entry, type Format, type Mapping, textLeaf, textOf } from '../tree.ts';
+import { type Comment, type Entry, entriesOf, entry, type Format, type Mapping, textLeaf, textOf } from '../tree.ts';
 
 function unflattened(pairs: [string, string][], depth = 0): unknown {
   const [first] = pairs;
@@ -58,7 +58,7 @@ export const INI: Format = {
   parse(text) {
     let section: Mapping = { type: 'mapping', items: [] };
     const sections = [entry(NO_SECTION, section)];
-    let [comments, end]: [Mapping['items'], number] = [[], 0];
+    let [comments, end]: [Comment[], number] = [[], 0];
     for (const [line, comment, name, key, ...spellings] of text.matchAll(INI_LINE)) {
       end += line.length;
       if (comment !== undefined) {
@@ -69,7 +69,7 @@ export const INI: Format = {
         section = { type: 'mapping', items: [] };
         sections.push(entry(name, section));
       }
-      section.items.push(...comments);
+      for (const one of comments) section.items.push({ ...one, isAboveHeading: name !== undefined });
       comments = [];
       const value = spellings[0] ?? spellings[1] ?? spellings[2]?.trim().replace(/^"([^"]*)"$/, '$1') ?? '';
       if (key !== undefined) section.items.push(entry(key.trim(), textLeaf(value)));
@@ -90,9 +90,9 @@ export const INI: Format = {
             ? `; ${oneLine(item.text)}\n`
             : `${item.key.padEnd(width)} = ${iniValue(textOf(item.value))}\n`,
         );
-        // A comment before a section's first key is the section's own.
+        const above = section.items.filter((item) => item.type === 'comment' && item.isAboveHeading);
         const heading = name === NO_SECTION ? '' : `[${name}]\n`;
-        return lines.toSpliced(section.items[0]?.type === 'comment' ? 1 : 0, 0, heading).join('');
+        return lines.toSpliced(above.length, 0, heading).join('');
       })
       .filter(Boolean)
       .join('\n'),

@@ -21,7 +21,7 @@ const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$/;
 const DECIMAL = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 21 });
 /** Text that some YAML reader takes for a date, a number in base 60 or a merge. */
 const AMBIGUOUS = /^(\d{4}-\d\d?-\d\d?([Tt ]\d.*)?|[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?|<<)$/;
-const NEEDS_ESCAPES = /[^\n\x20-\x7e\u00a1-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]| \n|^\s.*\n|\n.* $/s;
+const NEEDS_ESCAPES = /[^\n\x20-\x7e\u00a1-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]| \n|^\n|^\s.*\n|\n.* $/s;
 const NEEDS_QUOTES = /^([ #,[\]{}&*!|>'"%@`]|[-?](?= |$)|---|\.\.\.)|:( |$)| #| $/;
 
 const commentsIn = (...texts: (string | null | undefined)[]): Comment[] =>
