@@ -274,7 +274,9 @@ export class ClusterWatch {
     let item: WatchedItem | undefined;
     // A step that is due or under way may already account for the change, so it is waited out.
     for (let waits = 0; ; waits++) {
-      await sleep(exponentialDelay(waits, LOOK), undefined, { signal: this.#stopping.signal });
+      // The more steps are under way, as after a push to many apps, the longer each of them takes.
+      const firstMs = LOOK.firstMs * Math.max(1, this.#suspects.size / 2);
+      await sleep(exponentialDelay(waits, { ...LOOK, firstMs }), undefined, { signal: this.#stopping.signal });
       item = await this.#runtime.table.get<WatchedItem>(key, WATCHED_ATTRIBUTES);
       if ((item?.reconcileDueAt ?? Infinity) > Date.now()) break;
     }
