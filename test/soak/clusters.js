@@ -1,6 +1,7 @@
 // Clusters that compact etcd every minute, and whose API server can be restarted.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { withLogSink } from '../../core/base/log.ts';
 import { startCluster } from '../rig/cluster.js';
 import { until } from './until.js';
 
@@ -9,7 +10,12 @@ const EXPIRES_WITHIN_MS = 8 * 60_000;
 const LIST = '/api/v1/namespaces/default/configmaps?limit=1';
 
 export async function startCompactingCluster(name, fail) {
-  const cluster = await startCluster({ apiServerFlags: ['--etcd-compaction-interval=1m'] });
+  const apiServerFlags = ['--etcd-compaction-interval=1m'];
+  // Each restart would be logged as a mishap.
+  const cluster = await withLogSink(
+    () => {},
+    () => startCluster({ apiServerFlags }),
+  );
   const pid = () => Number(readFileSync(join(dirname(cluster.kubeconfig), 'kube-apiserver.pid'), 'utf8'));
   const counts = { restarts: 0, expiredRevisions: 0 };
   let noted;

@@ -1,26 +1,27 @@
 // When a figure "levels off". docs/internals/reliability.md states the rule, and what it can miss.
 
-/** In a shorter run, caches and heaps are still filling after the first third. */
-export const JUDGED_FROM_MINUTES = 20;
-const FEWEST_IN_A_THIRD = 5;
+/** In a shorter run, a part is less than a round of the load. */
+export const JUDGED_FROM_MINUTES = 24;
+export const PARTS = 6;
+const WARM_UP_PARTS = 2;
+const FEWEST_IN_A_PART = 5;
 
-function median(values) {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2;
-}
+const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
 
 /**
- * Cuts a run of `seconds` into thirds, and takes the median of each. The first is warm-up. The last may be above the
- * second by `slack`, or by `share` of it if that is more. `points` are `{ second, value }`.
+ * Cuts a run of `seconds` into parts, and takes the lower quartile of each as its floor, since garbage and bursts only
+ * add. A heap or a pool may step up once, but a leak raises the floor again and again. So after the warm-up, the median
+ * rise from part to part may be `slack`, or `share` of the floor if that is more. `points` are `{ second, value }`.
  */
 export function judge(points, seconds, { slack, share = 0 }) {
-  const thirds = [0, 1, 2].map((third) =>
-    points.filter(({ second }) => Math.min(2, Math.floor((3 * second) / seconds)) === third).map(({ value }) => value),
-  );
-  const medians = thirds.map(median);
-  const peak = Math.max(...thirds.flat());
-  const allowed = Math.max(slack, share * medians[1]);
-  const isKnown = thirds.slice(1).every((values) => values.filter(Number.isFinite).length >= FEWEST_IN_A_THIRD);
-  const verdict = medians[2] - medians[1] <= allowed ? 'level' : 'grows';
-  return { medians, peak, allowed, verdict: isKnown ? verdict : 'too few samples' };
+  const parts = Array.from({ length: PARTS }, () => []);
+  for (const { second, value } of points)
+    if (Number.isFinite(value)) parts[Math.min(PARTS - 1, Math.floor((PARTS * second) / seconds))].push(value);
+  const floors = parts.map((values) => quantile(values, 0.25));
+  const judged = floors.slice(WARM_UP_PARTS);
+  const rises = judged.slice(1).map((floor, before) => floor - judged[before]);
+  const [rise, allowed] = [quantile(rises, 0.5), Math.max(slack, share * judged[0])];
+  const isKnown = parts.slice(WARM_UP_PARTS).every((values) => values.length >= FEWEST_IN_A_PART);
+  const verdict = rise <= allowed ? 'level' : 'grows';
+  return { floors, rise, allowed, verdict: isKnown ? verdict : 'too few samples' };
 }

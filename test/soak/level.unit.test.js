@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { judge } from './level.js';
 import { sortItems } from './storage.js';
 
-const MEMORY = { slack: 8, share: 0.05 };
+const MEMORY = { slack: 5, share: 0.03 };
 
 /** An hour of samples, of a figure that is given for each minute. */
 function verdictOf(figure, limits = MEMORY, until = 3600) {
@@ -20,21 +20,26 @@ test('a few bursts at the end are not growth', () => {
   expect(verdictOf((minute) => (minute > 56 ? 600 : 200))).toBe('level');
 });
 
+test('a heap that is enlarged once is level, and a leak shows beside that', () => {
+  expect(verdictOf((minute) => (minute < 45 ? 200 : 300))).toBe('level');
+  expect(verdictOf((minute) => (minute < 45 ? 200 : 300) + minute)).toBe('grows');
+});
+
 test('a leak of 1 MB a minute shows beneath the garbage', () => {
   expect(verdictOf((minute) => 200 + minute + garbage(minute))).toBe('grows');
 });
 
 test('a leak shows although it begins late, or follows a costly start', () => {
-  expect(verdictOf((minute) => 200 + 3 * Math.max(0, minute - 40))).toBe('grows');
+  expect(verdictOf((minute) => 200 + 3 * Math.max(0, minute - 35))).toBe('grows');
   expect(verdictOf((minute) => (minute < 15 ? 900 : 200 + minute))).toBe('grows');
 });
 
-test('one connection that is lost every five minutes shows', () => {
-  expect(verdictOf((minute) => 30 + Math.floor(minute / 5), { slack: 3 })).toBe('grows');
+test('one item that is left behind every ten minutes shows', () => {
+  expect(verdictOf((minute) => 200 + Math.floor(minute / 10), { slack: 0 })).toBe('grows');
 });
 
 test('a figure that stops being measured, or is no number, is not called level', () => {
-  expect(verdictOf(() => 200, MEMORY, 2460)).toBe('too few samples');
+  expect(verdictOf(() => 200, MEMORY, 3060)).toBe('too few samples');
   expect(verdictOf(() => Number.NaN)).toBe('too few samples');
 });
 

@@ -8,11 +8,12 @@ export const HISTORY = 3;
 export const CLAIM = 'moving-claim';
 
 const marker = (name, version) => configMap(name, { version });
-const workload = (name, version) => [
-  marker(name, version),
-  deployment(name, { env: [{ name: 'VERSION', value: version }] }),
-  service(name),
-];
+function workload(name, version) {
+  const { spec, ...rest } = deployment(name, { env: [{ name: 'VERSION', value: version }] });
+  // The app's page would otherwise show one more old ReplicaSet after each release.
+  return [marker(name, version), { ...rest, spec: { ...spec, revisionHistoryLimit: HISTORY - 1 } }, service(name)];
+}
+
 /** It doesn't compress, so that the app's manifests are stored as a blob. */
 const ballast = (version) => Array.from({ length: 200 }, (_, at) => hash('sha256', `${version} ${at}`)).join('\n');
 

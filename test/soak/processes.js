@@ -60,7 +60,10 @@ export const measureProcesses = (group, dataDir) =>
         unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`), []),
       );
       const { role, isFunction } = roleOf(pid);
-      const kb = sum([...proc(pid, 'status').matchAll(/^Vm(?:RSS|Swap):\s*(\d+)/gm)].map((match) => Number(match[1])));
+      // Pages of files are left out: the kernel drops them when others need memory, which would hide a leak.
+      const kb = sum(
+        [...proc(pid, 'status').matchAll(/^(?:RssAnon|VmSwap):\s*(\d+)/gm)].map((match) => Number(match[1])),
+      );
       return {
         ...{ pid, role, isFunction, cpuSeconds },
         memoryMb: Math.round(kb / 102.4) / 10,

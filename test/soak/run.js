@@ -132,10 +132,10 @@ async function soak() {
 }
 
 async function report() {
-  const rows = judgeSamples(samples, minutes * 60, host === 'lambda');
+  const rows = judgeSamples(samples, minutes * 60, host);
   console.log(`\n${tableOf(rows)}\n`);
   if (minutes < JUDGED_FROM_MINUTES) console.log(`Growth is not judged in under ${JUDGED_FROM_MINUTES} minutes.`);
-  else for (const row of rows) if (row.isJudged && row.verdict !== 'level') fail(`${row.name}: ${row.verdict}`);
+  else for (const row of rows) if (row.verdict && row.verdict !== 'level') fail(`${row.name}: ${row.verdict}`);
 
   const totals = {};
   for (const [name, count] of counted.flatMap(Object.entries)) totals[name] = (totals[name] ?? 0) + count;
