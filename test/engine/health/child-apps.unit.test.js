@@ -7,11 +7,21 @@ const DRIFTED = { status: 'OutOfSync' };
 const EXTRA = { status: 'OutOfSync', requiresPruning: true };
 
 /** An OutOfSync child at the revision `new`, whose last sync, if it has had one, was of `synced`. */
-function child(automated, health, { resources = [DRIFTED], synced, syncedSource = source, sync = 'OutOfSync' } = {}) {
+function child(
+  automated,
+  health,
+  { resources = [DRIFTED], synced, syncedSource = source, sync = 'OutOfSync', conditions } = {},
+) {
   const operationState = synced && { phase: 'Succeeded', syncResult: { revision: synced, source: syncedSource } };
   return {
     ...argo('Application', 'child', { source, syncPolicy: { automated } }),
-    status: { health: { status: health }, sync: { status: sync, revision: 'new' }, resources, operationState },
+    status: {
+      health: { status: health },
+      sync: { status: sync, revision: 'new' },
+      resources,
+      operationState,
+      conditions,
+    },
   };
 }
 
@@ -37,6 +47,15 @@ test.each([
   [
     'has extras and will prune',
     'Progressing',
+    child({ prune: true }, 'Healthy', {
+      resources: [EXTRA],
+      synced: 'old',
+      conditions: [{ type: 'WaitingForSyncWindow' }],
+    }),
+  ],
+  [
+    'has extras for which it has started no sync',
+    'Healthy',
     child({ prune: true }, 'Healthy', { resources: [EXTRA], synced: 'old' }),
   ],
   [

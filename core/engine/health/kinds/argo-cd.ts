@@ -50,7 +50,12 @@ function awaitsPerson(live: KubeObject): boolean {
     sameJson(revisionsIn(last), revisionsIn(dig(live, 'status', 'sync'))) &&
     sameJson(sourcesIn(last), sourcesIn(live.spec));
   // Automation syncs a revision once. After that it only heals, and what it didn't prune then is being kept.
-  return hasTried ? onlyExtras || !automated.selfHeal : onlyExtras && !automated.prune;
+  if (hasTried) return onlyExtras || !automated.selfHeal;
+  // It starts no sync for objects that it may not prune. Had anything else held it back, a condition would say so.
+  const isHeldBack = listAt(live, 'status', 'conditions').some(
+    (one) => !/(?<!Paused)Warning$/.test(textAt(one, 'type') ?? ''),
+  );
+  return onlyExtras && !(automated.prune && isHeldBack);
 }
 
 const application: HealthRule = (live) => {
