@@ -1,13 +1,16 @@
 import pLimit from 'p-limit';
+import { sameJson } from '../../base/json.ts';
 import { forEachString } from '../../base/json-walk.ts';
-import { sourcesOf } from '../../base/model/application.ts';
+import { isAutomated, sourcesOf } from '../../base/model/application.ts';
+import { droppedAt } from '../../base/model/dropped.ts';
 import { holdsData, isAppOrSet, keyOf, type ResourceId, refOf } from '../../base/model/resource.ts';
 import { wake } from '../../platform/queue/wake.ts';
 import { skewOf, surelyAfter } from '../../platform/runtime/clock.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { PARTITIONS } from '../../platform/store/layout.ts';
 import { awaitsRevision, type Desired, type ManifestChange } from '../repos/desired.ts';
-import { type RepoItem, repoPrefix } from '../repos/item.ts';
+import { type RepoItem, repoPrefix, type Track } from '../repos/item.ts';
+import { findDrop, isWantedBy } from './dropped.ts';
 import { type Neighbour, type NeighbourApp, type NeighbourSet, Neighbours } from './neighbours.ts';
 import { nameFor, type Reviewer } from './reviewer.ts';
 
@@ -31,15 +34,19 @@ const SLACK_MS = 1000;
 /**
  * The apps and sets as they are once all of them have seen a commit, or why they haven't yet. The commit reaches them
  * in this order: its repository's check wakes apps, sets and parents write their apps, and those are rendered.
+ *
+ * Once one of them has seen a later commit, all must have. Otherwise an object that moves twice could be missing from
+ * one app because it is ahead, and from another because it is behind.
  */
 export async function neighboursAtCommit(reviewer: Reviewer, question: Question): Promise<Neighbours | Unknown> {
-  const own = reposOf(reviewer.self);
-  const unchecked = await findUnchecked(reviewer, own, question);
+  const own = await readChecks(reviewer, reposOf(reviewer.self), question);
+  const unchecked = await findUnchecked(reviewer, own, question.change ? [question.change] : []);
   if (unchecked) return unchecked;
   const first = await look(reviewer, question, own);
   if ('reason' in first) return first;
+  if (!first.hasWriters || !question.change) return first.neighbours;
   // A listing isn't one moment: it may show that a parent has written a child, and yet miss the child.
-  const last = first.hasWriters && question.change ? await look(reviewer, question, own) : first;
+  const last = await look(reviewer, question, await readChecks(reviewer, first.repos, question));
   return 'reason' in last ? last : last.neighbours;
 }
 
@@ -54,57 +61,95 @@ function reposOf({ object }: Neighbour): string[] {
   return urls.map(repoPrefix);
 }
 
-async function look(reviewer: Reviewer, question: Question, own: string[]) {
+/** `checks` must have been read before, so that they show nothing that the listing could miss. */
+async function look(reviewer: Reviewer, question: Question, checks: Check[]) {
   const { self } = reviewer;
   const neighbours = await Neighbours.read(reviewer.runtime);
   const ancestors = neighbours.ancestorsOf(self.item);
   const family = new Set([self, ...ancestors].map(({ item }) => item.uid));
-  const repos = new Set([...own, ...ancestors.flatMap(reposOf)]);
+  const repos = new Set([self, ...ancestors].flatMap(reposOf));
   const follows = (one: Neighbour) =>
     [...reposOf(one), ...(('follows' in one.item && one.item.follows) || [])].some((repo) => repos.has(repo));
   const isRelated = (one: Neighbour) =>
-    one.item.uid !== self.item.uid &&
-    !one.object.metadata.deletionTimestamp &&
     [one, ...neighbours.ancestorsOf(one.item)].some((kin) => family.has(kin.item.uid) || follows(kin));
+  const isStanding = ({ object }: Neighbour) => !object.metadata.deletionTimestamp;
+  const [allSets, allApps] = [neighbours.sets.filter(isRelated), neighbours.apps.filter(isRelated)];
+  const [sets, apps] = [allSets.filter(isStanding), allApps.filter(isStanding)];
 
-  const [sets, apps] = [neighbours.sets.filter(isRelated), neighbours.apps.filter(isRelated)];
+  const changes = question.change
+    ? [question.change, ...(await changesOf(neighbours, sets.filter(follows), apps.filter(follows)))]
+    : [];
+  const latest = changes.reduce((at, change) => Math.max(at, change.at), 0);
+  const asked = { ...question, since: question.since ?? question.change, latest };
+  // Nothing moves to an app that Git has dropped, and its folder has often gone with it.
+  const unlessDropped = async (one: Neighbour, unknown: Unknown | undefined) =>
+    unknown?.lasting && (await findDrop(neighbours, one)) ? undefined : unknown;
   const unknowns = [
-    await findUnchecked(
-      reviewer,
-      [...repos].filter((repo) => !own.includes(repo)),
-      question,
-    ),
-    ...(await pLimit(8).map(sets, (set) => unknownOfSet(reviewer, neighbours, set, question, follows(set)))),
-    ...(await pLimit(16).map(apps, (app) => unknownOfApp(reviewer, neighbours, app, question))),
+    await findUnchecked(reviewer, checks, changes),
+    ...(await pLimit(8).map(sets, async (set) =>
+      unlessDropped(set, await unknownOfSet(reviewer, neighbours, set, asked, follows(set))),
+    )),
+    ...(await pLimit(16).map(apps, async (app) =>
+      app.item.uid === self.item.uid
+        ? unknownOfSelf(reviewer, neighbours, app, asked)
+        : unlessDropped(app, await unknownOfApp(reviewer, neighbours, app, asked)),
+    )),
+    ...(await pLimit(16).map(question.change ? [...allSets, ...allApps] : [], (one) =>
+      unknownOfDeleting(reviewer, neighbours, one),
+    )),
+    droppedAt(self.object) ? await unknownOfNewParent(reviewer, neighbours, apps) : undefined,
   ].filter((unknown) => unknown !== undefined);
   const owners = new Set(apps.flatMap(({ item }) => item.owner ?? []));
   const hasWriters = sets.length + ancestors.length > 0 || [...owners].some((owner) => owner !== self.item.sk);
-  return unknowns.find(({ lasting }) => !lasting) ?? unknowns[0] ?? { neighbours, hasWriters };
+  return unknowns.find(({ lasting }) => !lasting) ?? unknowns[0] ?? { neighbours, hasWriters, repos: [...repos] };
 }
 
-/** Has a repository checked that hasn't been since the change. It has an item for each credential that reads it. */
-async function findUnchecked(
-  { runtime }: Reviewer,
-  repos: string[],
-  { change }: Question,
-): Promise<Unknown | undefined> {
-  if (!change) return undefined;
+/** `latest` is when the last of the related apps and sets changed, or 0 where no commit is awaited. */
+type Asked = Question & { latest: number };
+
+async function changesOf(
+  neighbours: Neighbours,
+  sets: NeighbourSet[],
+  apps: NeighbourApp[],
+): Promise<ManifestChange[]> {
+  const plans = await pLimit(8).map(sets, async (set) => (await neighbours.stateOf(set))?.plannedAt);
+  const renders = await pLimit(16).map(apps, async (app) => (await neighbours.desiredOf(app))?.changed);
+  return [...plans.flatMap((at) => (at ? { at, revisions: [] } : [])), ...renders.flatMap((change) => change ?? [])];
+}
+
+/** A repository has an item for each credential that reads it. */
+type Check = { item: RepoItem; tracks: Track[] };
+
+async function readChecks({ runtime }: Reviewer, repos: string[], { change }: Question): Promise<Check[]> {
   const items = await Promise.all(
-    [...new Set(repos)].map((prefix) =>
+    [...new Set(change ? repos : [])].map((prefix) =>
       runtime.table.query<RepoItem>({
         where: [equals('pk', PARTITIONS.repos), { attribute: 'sk', startsWith: prefix }],
       }),
     ),
   );
-  const unchecked = await pLimit(8).map(items.flat(), async (item) => {
-    const tracks = Object.values((await runtime.encryption.decrypt(item, item.state))?.tracks ?? {});
+  return pLimit(8).map(items.flat(), async (item) => ({
+    item,
+    tracks: Object.values((await runtime.encryption.decrypt(item, item.state))?.tracks ?? {}),
+  }));
+}
+
+/** Has a repository checked that hasn't been since the changes. */
+async function findUnchecked(
+  { runtime }: Reviewer,
+  checks: Check[],
+  changes: ManifestChange[],
+): Promise<Unknown | undefined> {
+  const unchecked = await pLimit(8).map(checks, async ({ item, tracks }) => {
     // The check has to try again before it can wake the apps that follow these.
     const isRetrying = tracks.some(({ failingSince, reported, listed, checked }) =>
       failingSince ? !reported : listed?.revision !== checked?.revision,
     );
-    const hasSeen =
-      (item.checkedAt ?? 0) >= surelyAfter(runtime, change.at) ||
-      tracks.some(({ checked }) => change.revisions.includes(checked?.revision ?? ''));
+    const hasSeen = changes.every(
+      ({ at, revisions }) =>
+        (item.checkedAt ?? 0) >= surelyAfter(runtime, at) ||
+        tracks.some(({ checked }) => revisions.includes(checked?.revision ?? '')),
+    );
     if (!hasSeen && !isRetrying && !isDue(item.renderDueAt)) await wake(runtime, 'render', [item]);
     return isRetrying || !hasSeen;
   });
@@ -119,14 +164,14 @@ async function unknownOfSet(
   reviewer: Reviewer,
   neighbours: Neighbours,
   set: NeighbourSet,
-  { change, since = change }: Question,
+  { doomed, since, latest }: Asked,
   readsRepository: boolean,
 ): Promise<Unknown | undefined> {
-  if (!change || !since) return undefined;
+  if (!since) return undefined;
   const { item, object } = set;
   const name = nameFor(reviewer, set);
   const state = await neighbours.stateOf(set);
-  const isBehind = readsRepository && (item.generatedAt ?? 0) < surelyAfter(reviewer.runtime, change.at);
+  const isBehind = readsRepository && (item.generatedAt ?? 0) < surelyAfter(reviewer.runtime, latest);
   if (isBehind && !isDue(item.reconcileDueAt))
     await wake(reviewer.runtime, 'reconcile', [item], () => ({ add: { changes: 1 } }));
   if (!state || state.generation !== object.metadata.generation || (isBehind && !state.failure?.heldUntil))
@@ -139,7 +184,10 @@ async function unknownOfSet(
   if (unwritten.some(([, { pending }]) => pending) && isDue(item.reconcileDueAt, skewOf(reviewer.runtime)))
     return { reason: `${name} has yet to write its applications` };
   const isNew = (state.plannedAt ?? 0) >= since.at - NEAR_MS;
-  return unwritten.length > 0 && isNew
+  // The set may be about to take over the very app that would go.
+  const going = new Set([...doomed, refOf(reviewer.self.object)].map(keyOf));
+  const isGoing = (app: string) => going.has(keyOf({ ...refOf(object), kind: 'Application', name: app }));
+  return unwritten.some(([app]) => isNew || isGoing(app))
     ? { reason: `${name} can't write all its applications`, lasting: true }
     : undefined;
 }
@@ -161,19 +209,79 @@ async function willWant(neighbours: Neighbours, app: NeighbourApp, desired: Desi
   return doomed.some((id) => later.has(keyOf(id)) && !now.has(keyOf(id)));
 }
 
+/** An app or set whose deletion is about to be taken back will want its objects, and perhaps others. */
+async function unknownOfDeleting(
+  reviewer: Reviewer,
+  neighbours: Neighbours,
+  one: Neighbour,
+): Promise<Unknown | undefined> {
+  const [owner] = droppedAt(one.object) ? neighbours.ancestorsOf(one.item) : [];
+  if (!owner || !(await isWantedBy(neighbours, owner, one)) || (await findDrop(neighbours, one))) return undefined;
+  return {
+    reason: `${nameFor(reviewer, owner)} has yet to take back the deletion of ${nameFor(reviewer, one)}`,
+    ...(!isDue(owner.item.reconcileDueAt, skewOf(reviewer.runtime)) && { lasting: true }),
+  };
+}
+
+/** A parent that names this app isn't told of its deletion if a set has written the app since. */
+async function unknownOfNewParent(
+  reviewer: Reviewer,
+  neighbours: Neighbours,
+  apps: NeighbourApp[],
+): Promise<Unknown | undefined> {
+  const names = async (app: NeighbourApp) =>
+    (await isWantedBy(neighbours, app, reviewer.self)) && !(await findDrop(neighbours, app)) ? [app] : [];
+  const [parent] = (await pLimit(16).map(apps, names)).flat();
+  if (!parent) return undefined;
+  if (!parent.item.reconcileDueAt) await wake(reviewer.runtime, 'reconcile', [parent.item]);
+  return { reason: `${nameFor(reviewer, parent)} has yet to take this application over`, lasting: true };
+}
+
+const awaitsRender = ({ item }: NeighbourApp, desired: Desired | undefined, latest: number, skewMs: number) =>
+  isDue(item.renderDueAt, skewMs) &&
+  !(latest && desired && desired.resolvedAt >= latest + skewMs) &&
+  !desired?.failingSince;
+
+/** The app's own manifests, as its step knows them, must be of the same commit as everybody else's. */
+async function unknownOfSelf(
+  { runtime, self }: Reviewer,
+  neighbours: Neighbours,
+  listed: NeighbourApp,
+  { latest }: Asked,
+): Promise<Unknown | undefined> {
+  const isBehind =
+    listed.item.manifests?.digest !== self.item.manifests?.digest ||
+    listed.object.metadata.generation !== self.object.metadata.generation ||
+    awaitsRender(listed, await neighbours.desiredOf(listed), latest, skewOf(runtime));
+  return isBehind ? { reason: 'this application has yet to see the latest commit' } : undefined;
+}
+
+/** An app that can't reach its cluster orders no render, so its manifests may be those of an earlier spec. */
+async function isRenderedAsWritten(neighbours: Neighbours, app: NeighbourApp): Promise<boolean> {
+  return sameJson((await neighbours.orderOf(app))?.request.sources, sourcesOf(app.object.spec));
+}
+
+/** Whether a parent's sync has applied its latest apps, and now waits for those that it has pruned to go. */
+async function isOnlyPruning(neighbours: Neighbours, parent: NeighbourApp): Promise<boolean> {
+  const run = await neighbours.runOf(parent);
+  if (!run?.progress || run.origin?.latest !== parent.item.manifests?.digest) return false;
+  return !run.progress.tasks.some(({ type, state, ref }) => type !== 'prune' && state === 'pending' && isAppOrSet(ref));
+}
+
+/** A fault that is no older than this may have kept an app from seeing the commit, though the commit didn't cause it. */
+const RECENT_MS = 15 * 60_000;
+
 async function unknownOfApp(
   reviewer: Reviewer,
   neighbours: Neighbours,
   app: NeighbourApp,
-  { doomed, change, since = change }: Question,
+  { doomed, since, latest }: Asked,
 ): Promise<Unknown | undefined> {
   const { item, object } = app;
   const name = nameFor(reviewer, app);
   const desired = await neighbours.desiredOf(app);
   const skewMs = skewOf(reviewer.runtime);
-  const hasSeen = change && desired && desired.resolvedAt >= change.at + skewMs;
-  if (isDue(item.renderDueAt, skewMs) && !hasSeen && !desired?.failingSince)
-    return { reason: `${name} has yet to be rendered` };
+  if (awaitsRender(app, desired, latest, skewMs)) return { reason: `${name} has yet to be rendered` };
   const isStepping = isDue(item.reconcileDueAt, skewMs);
   const { changed } = desired ?? {};
   const isChanged =
@@ -181,23 +289,29 @@ async function unknownOfApp(
     (Date.parse(object.metadata.creationTimestamp ?? '') > since.at - SLACK_MS - skewMs ||
       (changed !== undefined &&
         (changed.at >= since.at - skewMs || changed.revisions.some((one) => since.revisions.includes(one)))));
-  const record = isStepping || isChanged ? await neighbours.statusOf(app) : undefined;
+  const record = item.reconcileDueAt || object.operation || isChanged ? await neighbours.statusOf(app) : undefined;
   if (isStepping && record?.generation !== object.metadata.generation)
     return { reason: `${name} has yet to be rendered` };
   if (!since) return undefined;
 
   if (item.blocked) return isChanged ? { reason: `${name} is not valid`, lasting: true } : undefined;
+  const isUnknown = record?.status.sync?.status === 'Unknown';
+  if (isUnknown && desired && !(await isRenderedAsWritten(neighbours, app)))
+    return { reason: `${name} has changed, and can't be compared`, lasting: true };
+  const isRecent = (at = 0) => at >= since.at - RECENT_MS;
+  const isAffected = isChanged || isRecent(desired?.failingSince);
+  const isApplying = isAutomated(object.spec) && isRecent(changed?.at) && (item.reconcileDueAt || object.operation);
   const isBeside = item.cluster === reviewer.scope.cluster?.secretName;
   if (isBeside && (await willWant(neighbours, app, desired, doomed)))
     return { reason: `${name} will want what this one drops, once it has been promoted`, lasting: true };
   const error = desired && (desired.held?.ahead.error ?? (awaitsRevision(desired) ? undefined : desired.error));
-  const isParent = (isChanged || error) && (await neighbours.namedBy(app)).some(isAppOrSet);
+  const isParent = (isChanged || isApplying || error) && (await neighbours.namedBy(app)).some(isAppOrSet);
   if (error || (!desired && item.cluster)) {
     // An app is no heir to itself or to its owners, and would otherwise hold up its own removal for as long as it is broken.
     const line = new Set([app, ...neighbours.ancestorsOf(item)].map((one) => keyOf(refOf(one.object))));
     const others = doomed.filter((id) => !line.has(keyOf(id)));
     // A folder that was broken already may have been given the objects too, which for data is too much to risk.
-    const matters = isChanged ? isBeside || isParent || others.some(isAppOrSet) : isBeside && others.some(holdsData);
+    const matters = isAffected ? isBeside || isParent || others.some(isAppOrSet) : isBeside && others.some(holdsData);
     return matters && others.length > 0
       ? { reason: `${name} can't be rendered, and may want what this one drops`, lasting: true }
       : undefined;
@@ -207,6 +321,6 @@ async function unknownOfApp(
   const unapplied = record?.status.resources?.some(
     (one) => isAppOrSet(one) && !one.hook && !one.requiresPruning && one.status !== 'Synced',
   );
-  if (isCompared && !unapplied) return undefined;
+  if (isCompared && !isUnknown && (!unapplied || (await isOnlyPruning(neighbours, app)))) return undefined;
   return { reason: `${name} has yet to apply its applications`, ...(!isStepping && { lasting: true }) };
 }

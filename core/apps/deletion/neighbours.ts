@@ -4,15 +4,16 @@ import type { Application } from '../../base/model/application.ts';
 import type { ApplicationSet } from '../../base/model/application-set.ts';
 import { isHook } from '../../base/model/hooks.ts';
 import { type ResourceId, refOf } from '../../base/model/resource.ts';
+import { appKey } from '../../control/objects/identity.ts';
 import type { ObjectItem, StatusRecord } from '../../control/objects/item.ts';
-import { ownerName } from '../../control/objects/owner.ts';
+import { isSetOwner, ownerName, setKeyOf } from '../../control/objects/owner.ts';
 import { itemPages } from '../../control/objects/pages.ts';
 import { perRuntime, type Runtime } from '../../platform/runtime/runtime.ts';
 import type { Encrypted } from '../../platform/store/encryption.ts';
 import type { Key } from '../../platform/store/table.ts';
-import type { AppItem } from '../item/state.ts';
-import type { Desired } from '../repos/desired.ts';
-import type { SetItem, SetState } from '../sets/state.ts';
+import type { AppItem, AppState } from '../item/state.ts';
+import type { Desired, RenderOrder } from '../repos/desired.ts';
+import type { Member, SetItem, SetState } from '../sets/state.ts';
 
 export interface NeighbourApp {
   item: AppItem;
@@ -47,6 +48,7 @@ export class Neighbours {
   readonly sets: NeighbourSet[];
   readonly #runtime: Runtime;
   readonly #byOwnerName: Map<string, Neighbour>;
+  readonly #members = new Map<string, Promise<Map<string, Member>>>();
 
   private constructor(runtime: Runtime, apps: NeighbourApp[], sets: NeighbourSet[]) {
     this.#runtime = runtime;
@@ -74,6 +76,19 @@ export class Neighbours {
     return next;
   }
 
+  /** Only the owners of one object, at any height. */
+  static async above(runtime: Runtime, { owner }: Pick<ObjectItem, 'owner'>): Promise<Neighbours> {
+    const line = new Map<string, Neighbour>();
+    for (let next = owner; next && !line.has(next); ) {
+      const item = await runtime.table.get<ObjectItem>(isSetOwner(next) ? setKeyOf(next) : appKey(next));
+      if (!item?.object) break;
+      line.set(next, { item, object: (await openCached(runtime, item, item.object)).object } as unknown as Neighbour);
+      next = item.owner;
+    }
+    const ofKind = (kind: string) => [...line.values()].filter(({ object }) => object.kind === kind);
+    return new Neighbours(runtime, ofKind('Application') as NeighbourApp[], ofKind('ApplicationSet') as NeighbourSet[]);
+  }
+
   /** The app or set that wrote an object, the one that wrote that, and so on. */
   ancestorsOf(item: Pick<ObjectItem, 'owner'>): Neighbour[] {
     const line: Neighbour[] = [];
@@ -93,6 +108,21 @@ export class Neighbours {
 
   statusOf({ item }: NeighbourApp): Promise<StatusRecord | undefined> {
     return this.#runtime.encryption.decrypt(item, item.status);
+  }
+
+  /** What the app last asked to have rendered. It is too large to be listed. */
+  async orderOf({ item }: NeighbourApp): Promise<RenderOrder | undefined> {
+    return this.#runtime.encryption.decrypt(item, (await this.#runtime.table.get<AppItem>(item))?.order);
+  }
+
+  async runOf({ item }: NeighbourApp): Promise<AppState['run']> {
+    return (await this.#runtime.encryption.decrypt(item, item.state))?.run;
+  }
+
+  membersOf(set: NeighbourSet): Promise<Map<string, Member>> {
+    const members = this.#members.get(set.item.sk) ?? this.stateOf(set).then((state) => new Map(state?.members));
+    this.#members.set(set.item.sk, members);
+    return members;
   }
 
   async stateOf({ item, object }: NeighbourSet): Promise<SetState | undefined> {

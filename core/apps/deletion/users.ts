@@ -4,6 +4,7 @@ import type { KubeObject } from '../../base/model/resource.ts';
 import { decodeSecret } from '../../base/model/secret.ts';
 import { SECRET_TYPE } from '../../base/model/settings.ts';
 import type { User } from '../../engine/deletion/decide.ts';
+import { isAboutToGo } from './dropped.ts';
 import type { Neighbour, NeighbourApp, Neighbours } from './neighbours.ts';
 import { type Beside, nameFor, projectOfNeighbour, type Reviewer } from './reviewer.ts';
 
@@ -45,7 +46,10 @@ export async function usersOfConfiguration(survey: Survey, live: KubeObject) {
   const isDoomed = (app: NeighbourApp) =>
     isDeleting(app) ||
     neighbours.ancestorsOf(app.item).some((one) => isDeleting(one) && one.item.uid !== reviewer.self.item.uid);
-  return asUsers(survey, others.filter(uses).filter(isDoomed), 'Namespaces');
+  const leaving: NeighbourApp[] = [];
+  for (const app of others.filter(uses))
+    if (isDoomed(app) || (await isAboutToGo(neighbours, app, reviewer.self))) leaving.push(app);
+  return asUsers(survey, leaving, 'Namespaces');
 }
 
 /** `stage` is the last of an app's deletion that needs the object. */
@@ -72,7 +76,12 @@ async function asUsers(
     // Two apps that each hold what the other uses would otherwise wait for each other.
     if (isDeleting(one) && (await hasPassed(reviewer, one, stage))) continue;
     // An ancestor that is being deleted waits for the reviewer, which therefore can't wait for it.
-    const isLeaving = !ancestors.has(one.item.uid) && (isDeleting(one) || goesFirst(one));
+    // A prune can be left for later, but what a deletion keeps is kept for good.
+    const isLeaving =
+      !ancestors.has(one.item.uid) &&
+      (isDeleting(one) ||
+        goesFirst(one) ||
+        (isDeleting(reviewer.self) && (await isAboutToGo(neighbours, one, reviewer.self))));
     users.push({ name: nameFor(reviewer, one), isLeaving });
     if (!isLeaving) break;
   }

@@ -35,7 +35,7 @@ function setFinalizers(record: AppView, change: (finalizers: string[], deleting:
 }
 
 export const dropOurFinalizers = (record: AppView): Update =>
-  setFinalizers(record, (names) => names.filter((name) => !isOurFinalizer(name)));
+  setFinalizers(record, (names, deleting) => (deleting ? names.filter((name) => !isOurFinalizer(name)) : names));
 
 /** Gives an app the finalizers that its delete hooks need, and no others of that sort. */
 export function guardDeleteHooks(record: AppView, resources: Resource[]): Update {

@@ -92,7 +92,17 @@ export interface AppState extends Memory {
   /** Hooks that may still hold the finalizer, where the app no longer deploys. */
   stranded?: { place: Place; refs: ResourceRef[] }[];
   /** How far a deletion has come. */
-  deletion?: { searched?: true; skipsHooks?: true; done: string[]; failures?: number; retryAt?: number };
+  deletion?: {
+    searched?: true;
+    skipsHooks?: true;
+    /** It was handed an object after it had waited for the other apps. */
+    hasInherited?: true;
+    done: string[];
+    failures?: number;
+    retryAt?: number;
+  };
+  /** How many deletions have been taken back. The delete hooks of each are its own. */
+  takenBack?: number;
   run?: Run;
   /** What the timeline needs of the attempt that ended last. */
   outline?: Outline & { requestId: string };

@@ -47,6 +47,14 @@ export const released = (set: Owner, app: Application): Application => {
   return { ...app, metadata: { ...app.metadata, ownerReferences: others.length > 0 ? others : undefined } };
 };
 
+export const withoutSets = (app: Application): Application => ({
+  ...app,
+  metadata: {
+    ...app.metadata,
+    ownerReferences: ownersOf(app.metadata).filter(({ kind }) => kind !== 'ApplicationSet'),
+  },
+});
+
 export function owned(set: Owner, app: Application): Application {
   const { name, uid } = set.metadata;
   const reference = {

@@ -1,5 +1,6 @@
 import { hasCode, invalid, messageOf, UserError } from '../../base/errors.ts';
 import { instanceName } from '../../base/model/application.ts';
+import { droppedAt } from '../../base/model/dropped.ts';
 import type { SettingsData } from '../../base/model/settings.ts';
 import type { Condition } from '../../base/model/status.ts';
 import { refuseApplication, scopeOf } from '../../control/access/scope.ts';
@@ -94,6 +95,7 @@ export function openStep(
     store: storeTarget(runtime, {
       owner: record.item.sk,
       bounds: scope.rules.children,
+      droppedAt: () => droppedAt(record.app) ?? (record.app.operation?.initiatedBy?.automated ? Date.now() : undefined),
       guard: guarding(record, fullPauseOf(config, app)),
       audit: (action, { kind, namespace, name }) =>
         auditApp(runtime, config, app, {

@@ -30,7 +30,7 @@ import type { Save, Step, Verdict } from './context.ts';
 import { releaseHooksUnlessPaused } from './context.ts';
 import { reviewCandidate } from './decide/candidate.ts';
 import { type Decision, decide } from './decide/decide.ts';
-import { tearDownApplication } from './delete/deletion.ts';
+import { afterTakingBack, tearDownApplication } from './delete/deletion.ts';
 import { Rendering } from './desired/rendering.ts';
 import { type Gate, openGate } from './gate.ts';
 import { inheritHistory } from './imported.ts';
@@ -115,7 +115,7 @@ async function runHere(
 ): Promise<Verdict> {
   const settings = await config.settings();
   const operation = () => Running.of(record, settings);
-  record.apply(inheritHistory(record), { attributes: { project: record.app.spec.project } });
+  record.apply(inheritHistory(record), afterTakingBack(record), { attributes: { project: record.app.spec.project } });
   record.apply(...endIfFromBackup(config, record.stored, operation()));
 
   const access = await authorise(runtime, config, record, deadline);

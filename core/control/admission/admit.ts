@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { invalid, UserError, validated } from '../../base/errors.ts';
 import { dig, isObject, type JsonObject, mergePatch, nestsDeeper, sameJson, withoutNulls } from '../../base/json.ts';
+import { DROPPED_AT } from '../../base/model/dropped.ts';
 import { annotation, type KubeObject, LAST_APPLIED } from '../../base/model/resource.ts';
 import { foldStringData, secretData } from '../../base/model/secret.ts';
 import { maskUrls } from '../../base/model/url-secrets.ts';
@@ -69,10 +70,14 @@ function admitMetadata(id: ObjectId, current: ControlObject | undefined, written
   if (before?.deletionTimestamp && !new Set(metadata.finalizers).isSubsetOf(new Set(before.finalizers))) {
     throw invalid(`${what} is being deleted, so no finalizer can be added`);
   }
+  // Like the time of deletion, this is no writer's to set or remove.
+  const { [DROPPED_AT]: _, ...annotations } = metadata.annotations ?? {};
+  const dropped = before?.annotations?.[DROPPED_AT];
+  if (dropped) annotations[DROPPED_AT] = dropped;
   return {
     ...metadata,
     labels: isEmpty(metadata.labels) ? undefined : metadata.labels,
-    annotations: isEmpty(metadata.annotations) ? undefined : metadata.annotations,
+    annotations: isEmpty(annotations) ? undefined : annotations,
     finalizers: isEmpty(metadata.finalizers) ? undefined : metadata.finalizers,
     uid: before?.uid ?? randomUUID(),
     creationTimestamp: before?.creationTimestamp ?? timestamp(now),

@@ -60,12 +60,14 @@ export interface StoreWriter {
   guard(): void;
   /** With these, an object outside them looks missing and can't be written. */
   bounds?: ChildBounds;
+  /** When Git dropped what the app now deletes. Undefined where a person asked for that. */
+  droppedAt?(): number | undefined;
   /** Told of each change that was made. */
   audit?(action: 'create' | 'update' | 'delete', id: ObjectId): Promise<void>;
 }
 
 /** The store, as the destination of an app. */
-export function storeTarget(runtime: Runtime, { owner, guard, bounds, audit }: StoreWriter): Target {
+export function storeTarget(runtime: Runtime, { owner, guard, bounds, droppedAt, audit }: StoreWriter): Target {
   function unchanged<T extends KubeObject | undefined>(id: ObjectId, current: T, live: KubeObject | undefined): T {
     guard();
     if (
@@ -105,7 +107,9 @@ export function storeTarget(runtime: Runtime, { owner, guard, bounds, audit }: S
       if (spec === next.object.spec) return { ...next, applied };
       return { ...admitDraft(id, found, { ...merged(found.stored, manifest), spec }), applied };
     };
-    const object = seen(await changeStored(runtime, id, decide, { dryRun, owner, guard, ...within(bounds) }));
+    const object = seen(
+      await changeStored(runtime, id, decide, { dryRun, owner, guard, takesBack: true, ...within(bounds) }),
+    );
     if (object.metadata.resourceVersion !== live?.metadata.resourceVersion && !dryRun)
       await audit?.(live ? 'update' : 'create', id);
     return { object, warnings: [...warningsAbout(object), ...(await featureWarnings(runtime, object))] };
@@ -144,7 +148,7 @@ export function storeTarget(runtime: Runtime, { owner, guard, bounds, audit }: S
     async remove(live) {
       const id = idOf(refOf(live));
       if (isSharedSettings(id)) return withdraw(id, live);
-      await deleteObject(runtime, id, (current) => unchanged(id, current, live));
+      await deleteObject(runtime, id, (current) => unchanged(id, current, live), { droppedAt: droppedAt?.() });
       await audit?.('delete', id);
     },
     async handOver(live, metadata, heir) {

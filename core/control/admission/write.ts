@@ -4,6 +4,7 @@ import { exponentialDelay } from '../../base/backoff.ts';
 import { invalid, UserError } from '../../base/errors.ts';
 import { dig, sameJson } from '../../base/json.ts';
 import { finalizersOfDeletedSet } from '../../base/model/application-set.ts';
+import { DROPPED_AT } from '../../base/model/dropped.ts';
 import { SECRET_TYPE } from '../../base/model/settings.ts';
 import { ON_SECRET } from '../../base/settings/annotations.ts';
 import { timestamp } from '../../base/time.ts';
@@ -20,6 +21,7 @@ import { type Found, openItem, present } from '../objects/read.ts';
 import { recordTombstone } from '../objects/tombstones.ts';
 import { admit } from './admit.ts';
 import { editedFields } from './edits.ts';
+import { takenBack } from './take-back.ts';
 
 export interface WriteOptions {
   dryRun?: boolean;
@@ -27,6 +29,8 @@ export interface WriteOptions {
   owner?: string;
   /** Set by a feature that writes objects which its own rules close to everybody else. */
   byFeature?: true;
+  /** The writer is a parent or set that wants the object, which ends a deletion that automation began. */
+  takesBack?: true;
   /** A step's check of its lease. Without it, a write that is sent again could bring back an object deleted since. */
   guard?(): void;
   /** Sees what is about to be stored, and throws to stop it. Like `edit`, it may be called again. */
@@ -96,7 +100,7 @@ export function deleteObject(
   runtime: Runtime,
   id: ObjectId,
   edit: (current: ControlObject) => unknown = (current) => current,
-  options: WriteOptions = {},
+  { droppedAt, ...options }: WriteOptions & { droppedAt?: number } = {},
 ): Promise<Found> {
   const markDeleted = async (found: Found | undefined) => {
     if (!found) throw notFound(id);
@@ -108,7 +112,14 @@ export function deleteObject(
     // A set stays until it has dealt with its apps.
     const held = id.kind === 'ApplicationSet' &&
       !metadata.deletionTimestamp && { finalizers: finalizersOfDeletedSet(metadata.finalizers) };
-    return { ...stored, object: { ...stored.object, metadata: { ...metadata, ...held, deletionTimestamp } } };
+    const isDropped = droppedAt && !metadata.deletionTimestamp && !isConfiguration(id.kind);
+    const dropped = isDropped && {
+      annotations: { ...metadata.annotations, [DROPPED_AT]: new Date(droppedAt).toISOString() },
+    };
+    return {
+      ...stored,
+      object: { ...stored.object, metadata: { ...metadata, ...held, ...dropped, deletionTimestamp } },
+    };
   };
   return changeStored(runtime, id, markDeleted, options);
 }
@@ -129,7 +140,7 @@ export async function changeStored(
   runtime: Runtime,
   id: ObjectId,
   decide: (found: Found | undefined) => Stored | Promise<Stored>,
-  { dryRun, owner, byFeature, guard, review }: WriteOptions = {},
+  { dryRun, owner, byFeature, takesBack, guard, review }: WriteOptions = {},
 ): Promise<Found> {
   const controlNamespace = runtime.env.DRIFTLESS_CONTROL_NAMESPACE;
   if (id.kind !== 'Application' && id.kind !== 'ApplicationSet' && id.namespace !== controlNamespace) {
@@ -140,7 +151,7 @@ export async function changeStored(
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const item = await runtime.table.get<ObjectItem>(key);
     const found = item && (await openItem(runtime, item));
-    const next = await decide(found);
+    const next = await decide(found && takesBack ? takenBack(found) : found);
     for (const rules of byFeature ? [] : FEATURE_RULES.in(runtime))
       await rules.admit?.(runtime, found?.object, next.object);
     await review?.(found, next);

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { hasCode } from '../../base/errors.ts';
+import { droppedAt } from '../../base/model/dropped.ts';
 import { isHook } from '../../base/model/hooks.ts';
 import { describe, type KubeObject, keyOf, type ResourceRef } from '../../base/model/resource.ts';
 import type { Condition, SyncStatus } from '../../base/model/status.ts';
@@ -95,7 +96,7 @@ async function compareResource(context: SyncContext, resource: Resource, conditi
   const live = context.live.get(ref);
   if (hook) return { ref, resource, live, hook };
   const entry = { ref, resource, live, hook, status: 'OutOfSync' } as const;
-  if (!live || !resource.served) return entry;
+  if (!live || !resource.served || (droppedAt(live) && context.rules.isStored(ref))) return entry;
 
   const owner = ownerOf(live, context.tracking);
   if (owner && owner !== context.name) {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid } from '../../base/errors.ts';
 import { dig, digestOf } from '../../base/json.ts';
 import type { SyncOperation } from '../../base/model/application.ts';
+import { droppedAt } from '../../base/model/dropped.ts';
 import { describe, isBuiltIn, isCrd, type KubeObject, keyOf, type ResourceRef } from '../../base/model/resource.ts';
 import { isOn } from '../../base/model/sync-options.ts';
 import type { SyncContext } from '../app/context.ts';
@@ -37,8 +38,10 @@ export async function applyResource(
   const { inventory } = context;
   const { syncOptions, dryRun } = sync;
   const live = await context.live.fetch(ref);
-  // What is applied to an object that is going away goes with it.
-  if (live?.metadata.deletionTimestamp && !dryRun) return { later: `waiting for deletion of ${describe(ref)}` };
+  // What is applied to an object that is going away goes with it, unless the store takes the deletion back.
+  const isTakenBack = droppedAt(live) && context.rules.isStored(ref);
+  if (live?.metadata.deletionTimestamp && !isTakenBack && !dryRun)
+    return { later: `waiting for deletion of ${describe(ref)}` };
 
   const rules = ignoreRulesOf(context, ref);
   const digest = digestOf(manifest);

@@ -1,19 +1,23 @@
+import { findDrop, isWantedBy } from '../../apps/deletion/dropped.ts';
+import { type NeighbourApp, Neighbours } from '../../apps/deletion/neighbours.ts';
 import { pauseAgainstDeleting } from '../../apps/deletion/paused.ts';
 import { checkApplication } from '../../apps/requests/applications.ts';
-import { draftOf, isAdoptable, isOwnedBy, managedPart, owned, released } from '../../apps/sets/draft.ts';
+import { draftOf, isAdoptable, isOwnedBy, managedPart, owned, released, withoutSets } from '../../apps/sets/draft.ts';
 import type { PlannedApp } from '../../apps/sets/plan.ts';
 import type { Rules } from '../../apps/sets/rules.ts';
 import type { Member } from '../../apps/sets/state.ts';
 import { hasCode, invalid, UserError } from '../../base/errors.ts';
 import { sameJson } from '../../base/json.ts';
 import { type Application, projectOf } from '../../base/model/application.ts';
+import { droppedAt } from '../../base/model/dropped.ts';
 import { protectedApp } from '../../control/access/caller.ts';
 import { withFeaturesKept } from '../../control/access/feature-rules.ts';
 import { refuseToSet } from '../../control/access/project/children.ts';
+import { takenBack } from '../../control/admission/take-back.ts';
 import { conflict, deleteObject, isGone, putObject, updateObject } from '../../control/admission/write.ts';
 import { recordAudit } from '../../control/audit/record.ts';
 import type { Config } from '../../control/objects/config.ts';
-import { ownerName } from '../../control/objects/owner.ts';
+import { isSetOwner, ownerName } from '../../control/objects/owner.ts';
 import { type Found, findObject } from '../../control/objects/read.ts';
 import { fullPauseOf, hasPause } from '../../control/pause/reason.ts';
 import { type Cause, fateOf } from './fate.ts';
@@ -71,14 +75,15 @@ export async function convergeMember(step: SetStep, planned: PlannedApp): Promis
   const [action, before] = [found ? 'update' : 'create', record.members.get(name)];
   let problem: string | undefined;
   try {
-    if (await changeFor(step, planned, appOf(found))) {
+    const heirTo = found && (await inherits(record, found, planned)) ? found.item.uid : undefined;
+    if (await changeFor(step, planned, appOf(found && takenBack(found)), heirTo)) {
       const edit = async (current: unknown) => {
-        const draft = (await changeFor(step, planned, current as Application | undefined)) ?? current;
+        const draft = (await changeFor(step, planned, current as Application | undefined, heirTo)) ?? current;
         if (!draft) throw conflict(id);
         return draft;
       };
       const guard = () => record.lease.assertHeld();
-      found = await putObject(record.runtime, id, edit, { owner: ownerName(record.item), guard });
+      found = await putObject(record.runtime, id, edit, { owner: ownerName(record.item), takesBack: true, guard });
       await audit(step, action, planned);
     }
   } catch (error) {
@@ -93,11 +98,32 @@ export async function convergeMember(step: SetStep, planned: PlannedApp): Promis
   record.members.set(name, { planned: before?.planned, problem, live: liveOf(own), stage });
 }
 
-/** The draft to write, or undefined if there is nothing to do. Throws if the app may not be written. */
-async function changeFor({ record, config, rules }: SetStep, planned: PlannedApp, live: Application | undefined) {
+/** Whether an app has been dropped by whoever had it, this set included, and so passes to the set that generates it. */
+async function inherits({ runtime, set }: SetRecord, found: Found, planned: PlannedApp): Promise<boolean> {
+  const app = found as unknown as NeighbourApp;
+  const isDeleting = droppedAt(app.object) !== undefined;
+  if (isOwnedBy(set, app.object)) return isDeleting;
+  if (!isDeleting && !(await findDrop(await Neighbours.above(runtime, app.item), app))) return false;
+  const project = projectOf(planned.spec);
+  if (projectOf(app.object.spec) === project) return true;
+  // Its history and its objects aren't this project's to have.
+  const advice = `to let this set take it over, change its project to ${project}`;
+  throw invalid(`application ${planned.metadata.name} exists already in another project; ${advice}`);
+}
+
+/**
+ * The draft to write, or undefined if there is nothing to do. Throws if the app may not be written. `heirTo` is the
+ * uid of an app that the set inherits.
+ */
+async function changeFor(
+  { record, config, rules }: SetStep,
+  planned: PlannedApp,
+  live: Application | undefined,
+  heirTo: string | undefined,
+) {
   const { set } = record;
   const isOwn = live !== undefined && isOwnedBy(set, live);
-  if (live && !isOwn && !isAdoptable(set, live, planned)) {
+  if (live && !isOwn && live.metadata.uid !== heirTo && !isAdoptable(set, live, planned)) {
     throw invalid(`application ${planned.metadata.name} exists already and does not belong to this set`);
   }
   const refusal = live && refuseToSet(set, projectOf(live.spec), await config.projects());
@@ -113,7 +139,16 @@ async function changeFor({ record, config, rules }: SetStep, planned: PlannedApp
   const metadata = { ...live?.metadata, ...draft.metadata, namespace: set.metadata.namespace };
   const app = { ...live, metadata, spec: draft.spec } as Application;
   if (!sameJson(app.spec, live?.spec)) await checkApplication(record.runtime, config, app, false);
-  return owned(set, app);
+  return owned(set, isOwn ? app : withoutSets(app));
+}
+
+/** Whether a parent has applied one of the set's apps since the set last wrote it, and still wants it. */
+async function hasParent({ runtime }: SetRecord, found: Found): Promise<boolean> {
+  const app = found as unknown as NeighbourApp;
+  if (!app.item.owner || isSetOwner(app.item.owner)) return false;
+  const line = await Neighbours.above(runtime, app.item);
+  const [parent] = line.ancestorsOf(app.item);
+  return parent !== undefined && (await isWantedBy(line, parent, app)) === true;
 }
 
 /**
@@ -137,18 +172,20 @@ export async function retireMember(step: SetStep, name: string, cause: Cause | u
       ? await pauseAgainstDeleting(runtime, config, { found, keepsResources })
       : undefined;
   const fate = found && cause && fateOf({ set, rules, cause, app: found.object as Application, projects, pause });
-  if (found && fate?.action === 'release') {
+  const at = cause === 'set-deleted' ? droppedAt(set) : (record.state.plannedAt ?? Date.now());
+  if (found && fate && (fate.action === 'release' || (at && (await hasParent(record, found))))) {
     await updateObject(runtime, id, (app) => released(set, stillOwn(app)));
     await audit(step, 'update', found.object as Application);
     found = undefined;
   } else if (found && cause && fate?.action === 'delete' && !found.object.metadata.deletionTimestamp) {
-    found = await deleteObject(runtime, id, (current) => {
+    const confirm = (current: unknown) => {
       const app = stillOwn(current);
       const latest = fateOf({ set, rules, cause, app, projects, pause: fullPauseOf(config, app) });
       if (latest.action !== 'delete') throw conflict(id);
       const { finalizers } = latest;
       return finalizers === app.metadata.finalizers ? app : { ...app, metadata: { ...app.metadata, finalizers } };
-    });
+    };
+    found = await deleteObject(runtime, id, confirm, { droppedAt: at });
     await audit(step, 'delete', found.object as Application);
   }
   const stage = set.metadata.deletionTimestamp ? record.members.get(name)?.stage : undefined;

@@ -100,7 +100,8 @@ async function currentRules(record: SetRecord, config: Config): Promise<Rules | 
       record.put({ pollAt: Math.max(backoff(Date.parse(deletionTimestamp), 5 * RETRY_MS), Date.now() + 30_000) });
   }
   state.rules = digest;
-  if (deletionTimestamp) Object.assign(state, { failure: undefined, deletionHold: undefined });
+  // Should the deletion be taken back, the apps are planned anew.
+  if (deletionTimestamp) Object.assign(state, { failure: undefined, deletionHold: undefined, inputs: undefined });
   return rules;
 }
 

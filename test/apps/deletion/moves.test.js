@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { BY_FOLDER, folders, setsIn } from '../../features/sets/rig.js';
-import { useDriftless } from '../../rig/driftless.js';
-import { argo, configMap, deployment, hook, job, service } from '../../rig/manifests.js';
+import { eventually, useDriftless } from '../../rig/driftless.js';
+import { argo, configMap, deployment, hook, job, service, withOptions } from '../../rig/manifests.js';
 import { claim, familiesIn, resultOf } from './rig.js';
 
 const world = useDriftless();
@@ -45,6 +45,18 @@ describe.concurrent('what another app wants', () => {
     await apps.push({ 'b/x.yaml': configMap('b') });
     await Promise.all([a, b].map(atHead));
     expect([await apps.uidOf(data), await apps.ownerOf(data)]).toEqual([uid, 'b']);
+  });
+
+  test('is not pruned when it has moved on, and only the app that it has left has heard of that', async () => {
+    const { apps, a, b, uid } = await twoApps();
+    await apps.push({ 'c/x.yaml': configMap('c') });
+    await (await apps.create('c')).settled();
+    await apps.push({ ...MOVE, 'b/x.yaml': BROKEN });
+    await a.condition('WaitingToPrune');
+    await apps.repo.commit({ 'b/x.yaml': configMap('b'), 'b/data.yaml': null, 'c/data.yaml': data });
+    await b.refresh();
+    await a.until(({ sync }, operation) => !operation && sync.status === 'Synced');
+    expect([await apps.uidOf(data), await apps.ownerOf(data)]).toEqual([uid, 'c']);
   });
 
   test('a prune that was put off runs once nobody turns out to want the object, with no hook and no self-heal', async () => {
@@ -181,6 +193,81 @@ describe.concurrent('parents and sets', () => {
     await world.api.post('/api/v1/resume', { names });
     await apps.app('db').refresh();
     expect(await apps.uidOf(data)).toBe(uid);
+  });
+
+  const setOf = ({ id, manifest }, name, project = 'default') =>
+    argo('ApplicationSet', `${id}-${name}`, {
+      generators: [{ list: { elements: [{ name: `${id}-db` }] } }],
+      template: { metadata: { name: '{{name}}' }, spec: manifest('db', 'db', { project }).spec },
+    });
+  const OWNERS = {
+    parent: (apps) => apps.manifest('db', 'db'),
+    set: (apps) => setOf(apps, 'old'),
+    'renamed set': (apps) => setOf(apps, 'new'),
+  };
+  const identityOf = async (apps) => {
+    const { uid, deletionTimestamp, ownerReferences } = (await apps.app('db').get()).metadata;
+    return { uid, deletionTimestamp, set: ownerReferences?.map(({ name }) => name.split('-').at(-1)).join() };
+  };
+
+  test.each([
+    ['parent', 'set', 'old'],
+    ['set', 'parent', undefined],
+    ['set', 'renamed set', 'new'],
+  ])('an app that moves from a %s to a %s stays the same app, with the same claim', async (from, to, set) => {
+    const { apps, root, uid } = await withRoot((one) => ({ 'db/data.yaml': data, 'apps/db.yaml': OWNERS[from](one) }));
+    await apps.app('db').settled();
+    const [before, claimUid] = [await identityOf(apps), uid ?? (await apps.uidOf(data))];
+    await apps.push({ 'apps/db.yaml': OWNERS[to](apps) });
+    await atHead(root);
+    await eventually(async () => expect(await identityOf(apps)).toEqual({ ...before, set }));
+    expect(await apps.uidOf(data)).toBe(claimUid);
+  });
+
+  test('a revert takes back the deletion of a child, and of its own children', async () => {
+    const guarded = withOptions('Delete=confirm', data);
+    const { apps, root, uid } = await withRoot(({ manifest }) => ({
+      'db/data.yaml': guarded,
+      'team/db.yaml': manifest('db', 'db'),
+      'apps/team.yaml': manifest('team', 'team'),
+      'apps/a.yaml': configMap('a'),
+    }));
+    const before = await identityOf(apps);
+    await apps.push({ 'apps/team.yaml': null });
+    await apps.app('db').until(({ health }) => /confirmation/.test(health.message));
+    await apps.push({ 'apps/team.yaml': apps.manifest('team', 'team') });
+    await atHead(root);
+    await eventually(async () => expect(await identityOf(apps)).toEqual(before));
+    await apps.app('db').settled();
+    expect(await apps.uidOf(data)).toBe(uid);
+  });
+
+  test("a person's deletion of a child is not taken back, whatever is written on it", async () => {
+    const { apps, root } = await withRoot(({ manifest }) => ({
+      'db/data.yaml': withOptions('Delete=confirm', data),
+      'apps/db.yaml': manifest('db', 'db'),
+    }));
+    await apps.remove('db');
+    await apps.app('db').update({ metadata: { annotations: { 'driftless/dropped-at': '2026-01-01T00:00:00Z' } } });
+    await root.refresh();
+    const { annotations, deletionTimestamp } = (await apps.app('db').get()).metadata;
+    expect([annotations['driftless/dropped-at'], deletionTimestamp]).toEqual([undefined, expect.any(String)]);
+  });
+
+  test('two parents that each drop a child, with its folder, do not wait for each other', async () => {
+    const { apps } = await withRoot(({ manifest }) => ({
+      ...Object.fromEntries(
+        ['a', 'b'].flatMap((name) => [
+          [`${name}/x.yaml`, configMap(name)],
+          [`team-${name}/child.yaml`, manifest(name, name)],
+          [`team-${name}/x.yaml`, configMap(`team-${name}`)],
+          [`apps/${name}.yaml`, manifest(`team-${name}`, `team-${name}`)],
+        ]),
+      ),
+    }));
+    await apps.push({ a: null, b: null, 'team-a/child.yaml': null, 'team-b/child.yaml': null });
+    await Promise.all(['a', 'b'].map(apps.gone));
+    expect([await apps.live(configMap('a')), await apps.live(configMap('b'))]).toEqual([undefined, undefined]);
   });
 
   test("a set's renamed folder keeps its claim, and one that goes takes it along", async () => {

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
+import { droppedAt } from '../../../base/model/dropped.ts';
 import { HOOK_MARK, isHook, waveOf } from '../../../base/model/hooks.ts';
 import type { Propagation } from '../../../base/model/resource.ts';
 import { annotation, describe, holdsData, isNamespace, type KubeObject, refOf } from '../../../base/model/resource.ts';
 import { DELETION_APPROVED, isDeletionApproved } from '../../../base/model/sync-options.ts';
-import { isSetOwner, setKeyOf } from '../../../control/objects/owner.ts';
 import { mayTouch } from '../../../engine/app/context.ts';
 import { decideDeletion, goesLast, type Review } from '../../../engine/deletion/decide.ts';
 import { ownerOf } from '../../../engine/diff/tracking.ts';
@@ -13,8 +13,6 @@ import { neighboursAtCommit } from '../../deletion/commit.ts';
 import { Neighbours } from '../../deletion/neighbours.ts';
 import { reviewDeletions } from '../../deletion/review.ts';
 import type { Reviewer } from '../../deletion/reviewer.ts';
-import type { ManifestChange } from '../../repos/desired.ts';
-import type { SetItem } from '../../sets/state.ts';
 import { adoptUnlisted } from '../compare/adopt.ts';
 import { isStale, type Step } from '../context.ts';
 import type { DeletionProgress, Pending } from './progress.ts';
@@ -82,6 +80,12 @@ export class Cascade {
           ? undefined
           : wave[0] && { waitingFor: `deletion of ${describe(refOf(wave[0]))}` };
 
+      if (this.#progress.deletion.hasInherited) {
+        const seen = await this.#awaitOthers(doomed);
+        if (!(seen instanceof Neighbours)) return seen;
+        this.#neighbours = seen;
+        this.#progress.deletion.hasInherited = undefined;
+      }
       // Who uses a Namespace or a project changes as the app's children go.
       if (!this.#neighbours || part !== 'resources') this.#neighbours = await Neighbours.read(step.runtime);
       const review = await reviewDeletions(this.#reviewer, 'cascade', fresh, this.#neighbours);
@@ -119,6 +123,7 @@ export class Cascade {
     const { deletion, updates } = this.#progress;
     // Another app may have handed something over since the last step.
     if (!this.#hasAdopted) updates.push(await adoptUnlisted(step, [], !deletion.searched));
+    if (!this.#hasAdopted && step.record.item.found && deletion.done.length > 0) deletion.hasInherited = true;
     this.#hasAdopted = true;
     deletion.searched = true;
     const refs = inventory.entries.map(({ ref }) => ref).filter((ref) => mayTouch(step.engine, ref));
@@ -152,28 +157,15 @@ export class Cascade {
     );
   }
 
-  /** A parent has waited for the others before it pruned this app. A set hasn't, so its apps do. */
+  /** An app that Git has dropped waits as a prune does. Further commits may have come since its owner decided. */
   async #awaitOthers(objects: KubeObject[]): Promise<Neighbours | Pending> {
-    const change = await this.#changeOfSet();
+    const at = droppedAt(this.#step.record.app);
+    const change = at ? { at, revisions: [] } : undefined;
     const seen = await neighboursAtCommit(this.#reviewer, { doomed: objects.map(refOf), change });
     if (seen instanceof Neighbours) return seen;
     if (!seen.lasting) return { waitingFor: `the other applications: ${seen.reason}` };
     if (this.#isApproved()) return Neighbours.read(this.#step.runtime);
     const override = `The annotation ${DELETION_APPROVED}, with the present time, deletes it regardless`;
     return { waitingFor: `the other applications: ${seen.reason}. ${override}`, isFault: true };
-  }
-
-  async #changeOfSet(): Promise<ManifestChange | undefined> {
-    const { runtime, record } = this.#step;
-    const { owner } = record.item;
-    const set = owner && isSetOwner(owner) ? await runtime.table.get<SetItem>(setKeyOf(owner)) : undefined;
-    if (!set?.object) return undefined;
-    const [stored, state] = await Promise.all([
-      runtime.encryption.decrypt(set, set.object),
-      runtime.encryption.decrypt(set, set.state),
-    ]);
-    const member = state?.members.find(([name]) => name === record.app.metadata.name)?.[1];
-    const isDropped = !stored.object.metadata.deletionTimestamp && member && !member.planned;
-    return isDropped && state?.plannedAt ? { at: state.plannedAt, revisions: [] } : undefined;
   }
 }

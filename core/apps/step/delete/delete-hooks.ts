@@ -37,7 +37,7 @@ export async function deleteHooksOf(step: Step): Promise<Hook[]> {
       type,
       resource,
       ref: { ...resource.ref, name: nameOf(resource.manifest, type) },
-      mark: `${metadata.uid}/${type}`,
+      mark: `${metadata.uid}/${type}${record.state.takenBack ?? ''}`,
     })),
   );
   const refusal = hooks.length

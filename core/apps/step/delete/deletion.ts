@@ -8,7 +8,7 @@ import {
   isHookFinalizer,
   isOurFinalizer,
 } from '../../item/finalizers.ts';
-import type { Update } from '../../item/record.ts';
+import type { AppView, Update } from '../../item/record.ts';
 import type { AppState } from '../../item/state.ts';
 import { healthUpdate } from '../../item/status.ts';
 import type { Save, Step, Verdict } from '../context.ts';
@@ -18,6 +18,12 @@ import type { DeletionProgress, Pending } from './progress.ts';
 
 /** The last stage may delete the app's own project or cluster, after which the app is not valid. */
 export const isAtLastStage = ({ deletion }: AppState): boolean => deletion?.done.includes('Namespaces') ?? false;
+
+/** An app whose deletion has been taken back syncs as a new one would, since some of its objects may have gone. */
+export const afterTakingBack = ({ app, state }: AppView): Update =>
+  state.deletion && !app.metadata.deletionTimestamp
+    ? { state: { deletion: undefined, last: undefined, takenBack: (state.takenBack ?? 0) + 1 } }
+    : {};
 
 /** The step of an app that is being deleted, once its operation has ended. */
 export async function tearDownApplication(step: Step, save: Save): Promise<Verdict> {
