@@ -6,6 +6,9 @@ import { gadget, gadgets, namespace as namespaceOf } from '../rig/manifests.js';
 export const GROUP = 'faults.example.com';
 export const GADGETS = gadgets(GROUP, { subresources: { status: {} } });
 
+/** The one CRD is there from the start and stays, since making it takes the API server long. Apps may adopt it. */
+const CRDS = 'customresourcedefinitions';
+
 /** The kinds that a story can have recorded, by their plural. */
 export const KINDS = {
   configmaps: { base: '/api/v1', kind: 'ConfigMap', group: '' },
@@ -14,6 +17,12 @@ export const KINDS = {
   jobs: { base: '/apis/batch/v1', kind: 'Job', group: 'batch' },
   gadgets: { base: `/apis/${GROUP}/v1`, kind: 'Gadget', group: GROUP },
   namespaces: { base: '/api/v1', kind: 'Namespace', group: '', clusterScoped: true },
+  [CRDS]: {
+    base: '/apis/apiextensions.k8s.io/v1',
+    kind: GADGETS.kind,
+    group: 'apiextensions.k8s.io',
+    clusterScoped: true,
+  },
 };
 const API_PATH =
   /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+)(?=\/(?!finalize|status)))?\/(\w+)(?:\/([^/]+))?/;
@@ -50,7 +59,10 @@ export class ApiServer {
     await cluster.list(gadget(GROUP, 'any'));
     for (const plural of plurals) {
       const { metadata, items } = await cluster.get(`${KINDS[plural].base}/${plural}`);
-      for (const item of items) server.#standing.add(item.metadata.uid);
+      for (const item of items) {
+        if (plural === CRDS) server.live.set(keyOf(plural, item.metadata), { plural, object: { ...GADGETS, ...item } });
+        else server.#standing.add(item.metadata.uid);
+      }
       server.#versions[plural] = Number(metadata.resourceVersion);
       await server.#watch(plural);
     }
@@ -134,6 +146,10 @@ export class ApiServer {
       if (answer.statusCode <= 404) this.#answers.set(subject, known.set(key, answer));
       return { ...answer, events: [] };
     }
+    if (method === 'DELETE' && target.plural === CRDS) {
+      const object = this.get(CRDS, target.name);
+      return { statusCode: 200, text: '{}', events: [{ type: 'DELETED', plural: CRDS, object, server: this }] };
+    }
     const answer = await this.#exchange(request);
     if (answer.statusCode < 300 && !path.includes('dryRun=')) await this.#settle(target, JSON.parse(answer.text));
     return { ...answer, events: this.#events.splice(0) };
@@ -159,6 +175,11 @@ export class ApiServer {
     for (const { plural, object } of [...this.live.values()].sort((a, b) => last(a) - last(b))) {
       const { name, namespace } = object.metadata;
       const [path, now] = [this.pathOf(plural, name, namespace), () => this.get(plural, name, namespace)];
+      if (plural === CRDS) {
+        const untouched = { metadata: { annotations: null, managedFields: [{}] } };
+        if (object.metadata.managedFields) await this.send(mergePatch(path, untouched));
+        continue;
+      }
       if (object.metadata.finalizers) await this.send(mergePatch(path, { metadata: { finalizers: null } }));
       if (now()) await this.send(deletion(path));
       if (now()) await this.send(finalization(now()));

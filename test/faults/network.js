@@ -105,6 +105,14 @@ export class Network {
     this.#happened(events, undefined);
   }
 
+  /** An empty cluster takes a server's place. No watch is told of what has gone: each just ends. */
+  async replace(server) {
+    this.#world.note('CLUSTER is replaced by an empty one');
+    await server.empty();
+    this.#history = this.#history.filter((event) => event.server !== server);
+    for (const watch of this.#watches) if (watch.server === server) watch.end();
+  }
+
   #happened(events, worker) {
     for (const event of events) {
       this.#history.push(event);
@@ -131,7 +139,7 @@ export class Network {
       send({ type: 'ERROR', object: JSON.parse(status(410, 'too old resource version').text) });
       end();
     };
-    this.#watches.add(watch);
+    this.#watches.add(Object.assign(watch, { server, end }));
     for (const event of this.#history) watch(event);
     timeline.after(Number(query.get('timeoutSeconds')) * 1000, end);
     signal?.addEventListener('abort', end);

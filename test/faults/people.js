@@ -25,7 +25,7 @@ export async function request({ lambda, referee, rig }, method, url, body, heade
 
 /**
  * What the people of every story can do. A story's own extend it with:
- * - `begin()`, which makes the first apps as the faults start;
+ * - `settle()` or `begin()`, which make the first apps, before the faults or as they start;
  * - `actions()`, a list of functions, each of which is called at some moment during the faults;
  * - `complaints()`, what is still wrong afterwards, as a list of `[invariant, message]`.
  */
@@ -33,6 +33,10 @@ export class People {
   constructor(world) {
     this.world = world;
   }
+
+  async settle() {}
+
+  async begin() {}
 
   async send(method, url, ...rest) {
     this.world.note(`USER ${method} ${url}`);

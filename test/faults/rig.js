@@ -108,6 +108,11 @@ export async function startRig(story, clusterAt, opened) {
       rig.hide(server.token);
       return server;
     },
+    /** Several, which start side by side. */
+    async addServers(count, plurals) {
+      await Promise.all(Array.from({ length: count }, (_, index) => clusterAt(rig.servers.length + index)));
+      for (let added = 0; added < count; added++) await rig.addServer(plurals);
+    },
     items: async () => (await table.call('Scan', { TableName })).Items,
     async reset() {
       await Promise.all(rig.servers.map((server) => server.empty()));

@@ -1,8 +1,15 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { simulateAmbient } from './ambient.js';
+import { playInJobs } from './jobs.js';
 import { MUTANTS, mutate } from './mutants.js';
 import { parseSeeds } from './random.js';
+import { summary, verdict } from './report.js';
 import { STORIES, storyOf } from './stories/table.js';
+
+function parseCount(text) {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
 
 const options = new Command('npm run faults --')
   .description('Runs seeded schedules of faults, and exits with 1 if any breaks an invariant.')
@@ -13,45 +20,32 @@ const options = new Command('npm run faults --')
   )
   .addOption(new Option('--story <name>', 'play this story with every seed').choices(Object.keys(STORIES)))
   .addOption(new Option('--without <safeguard>', 'take a safeguard out first').choices(Object.keys(MUTANTS)))
+  .addOption(new Option('--jobs <count>', 'how many processes to use').argParser(parseCount).default(1))
   .option('--trace', 'print all that happens')
   .option('--json', 'print a line of JSON for each schedule')
   .parse()
   .opts();
 
-// Libraries keep the clock and the timers that they find when they are loaded, so these come first.
-simulateAmbient();
-if (options.without) mutate(options.without);
-const { startCluster } = await import('../rig/cluster.js');
-const { startRig } = await import('./rig.js');
-const { runSchedule } = await import('./schedule.js');
-const { summary, verdict } = await import('./report.js');
-
-let interrupted = false;
-for (const signal of ['SIGINT', 'SIGTERM'])
-  process.once(signal, () => {
-    interrupted = true;
-  });
+const interruption = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort());
 
 const results = [];
-{
-  await using running = new AsyncDisposableStack();
-  const clusters = [];
-  const start = async () => running.adopt(await startCluster({ bare: true }), (it) => it.stop());
-  const clusterAt = (index) => (clusters[index] ??= start());
+function report({ trace, ...result }) {
+  results.push(result);
+  if (options.json) console.log(JSON.stringify({ ...result, trace: options.trace && trace }));
+  else if (options.trace) console.log([...trace, verdict(result)].join('\n'));
+  else if (result.violations.length || results.length % 50 === 0) console.log(verdict(result));
+}
+
+if (options.jobs > 1) await playInJobs(options, interruption.signal, report);
+else {
+  // Libraries keep the clock and the timers that they find when they are loaded, so these come first.
+  simulateAmbient();
+  if (options.without) mutate(options.without);
+  const { play } = await import('./play.js');
   const only = options.story ?? MUTANTS[options.without]?.story;
-  for (const [story, seeds] of Map.groupBy(options.seeds, (seed) => only ?? storyOf(seed))) {
-    if (interrupted) break;
-    await using opened = new AsyncDisposableStack();
-    const rig = await startRig((await STORIES[story].load()).story, clusterAt, opened);
-    for (const seed of seeds) {
-      if (interrupted) break;
-      const { trace, ...result } = { story, ...(await runSchedule(rig, seed)) };
-      results.push(result);
-      if (options.json) console.log(JSON.stringify({ ...result, trace: options.trace && trace }));
-      else if (options.trace) console.log([...trace, verdict(result)].join('\n'));
-      else if (result.violations.length || results.length % 50 === 0) console.log(verdict(result));
-    }
-  }
+  const seedsByStory = Map.groupBy(options.seeds, (seed) => only ?? storyOf(seed));
+  for await (const result of play(seedsByStory, interruption.signal)) report(result);
 }
 if (!options.json) console.log(summary(results));
 process.exitCode = results.some(({ violations }) => violations.length) ? 1 : 0;

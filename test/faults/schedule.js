@@ -45,7 +45,7 @@ export function createWorld(rig, seed, { People, Referee } = rig.story) {
 
 async function storm({ rig, timeline, random, weather, lambda, lapses, people }) {
   const sometime = (act) => timeline.sleep(random.between(1, STORM_MS - 30_000)).then(act);
-  weather.stormy = true;
+  Object.assign(weather, { stormy: true, hasStormed: true });
   const beginning = people.begin();
   async function act(action) {
     if (random.chance(0.4)) await Promise.race([weather.nextBlow(), timeline.sleep(30_000)]);
@@ -89,8 +89,10 @@ async function play(world) {
     timeline.after(TICK_MS, tick);
   };
   timeline.after(random.between(0, TICK_MS), tick);
+  await world.people.settle();
+  const calmAt = timeline.now + STORM_MS;
   await storm(world);
-  const recoveryMs = await recovery(world, EPOCH + STORM_MS);
+  const recoveryMs = await recovery(world, calmAt);
   await referee.finish();
   referee.checkTable(await world.rig.items());
   return recoveryMs;

@@ -46,6 +46,7 @@ export const SKEW_MS = 5000;
 /** Decides which faults strike, from the schedule's seed. */
 export class Weather {
   stormy = false;
+  hasStormed = false;
   counts = {};
   #world;
   #chances;
@@ -67,7 +68,7 @@ export class Weather {
 
   /** Faults have stopped, and the last that struck can hold up no call. */
   get isOver() {
-    return !this.stormy && this.#world.timeline.now > this.#struckAt + TIMEOUT_MS;
+    return this.hasStormed && !this.stormy && this.#world.timeline.now > this.#struckAt + TIMEOUT_MS;
   }
 
   /** How far a new environment's clock is off, for all its life. The extremes are where things break. */

@@ -1,8 +1,10 @@
 import { MUTANTS as syncs } from './syncs/mutants.js';
+import { MUTANTS as trees } from './trees/mutants.js';
 
 /** A story is loaded late, since a mutant must be in place before any of the product is. */
 export const STORIES = {
   syncs: { mutants: syncs, load: () => import('./syncs/story.js') },
+  trees: { mutants: trees, load: () => import('./trees/story.js') },
 };
 
 export function storyOf(seed) {
