@@ -15,6 +15,10 @@ interface Delta {
 
 const tooLarge = () => new UserError('TooLarge', 'the fetch is over the limit of 512 MiB or a million objects');
 
+/** A small buffer is a slice of one that Node shares out, and a cached object would keep all of that, uncounted. */
+const unpooled = (bytes: Buffer): Buffer =>
+  bytes.length < Buffer.poolSize ? Buffer.from(new Uint8Array(bytes).buffer) : bytes;
+
 class Cursor {
   readonly bytes: Buffer;
   at: number;
@@ -102,7 +106,7 @@ async function unpack(pack: Buffer, held: (id: string) => GitObject | undefined)
     const first = cursor.byte();
     const [code, size] = [(first >> 4) & 7, reserve((first & 15) + (first & 0x80 ? cursor.size() * 16 : 0))];
     const type = TYPES[code];
-    if (type) whole.push({ offset, object: { type, content: cursor.inflate(size) } });
+    if (type) whole.push({ offset, object: { type, content: unpooled(cursor.inflate(size)) } });
     else if (code === OFFSET_DELTA || code === ID_DELTA) {
       const base = code === OFFSET_DELTA ? offset - cursor.distance() : cursor.id();
       const deltas = deltasOn.get(base) ?? [];
