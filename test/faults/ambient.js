@@ -89,6 +89,7 @@ export function simulateAmbient() {
     return sleep(worker, [0]).then(() => work);
   };
   divert(fs, 'readFile', inOrder);
-  for (const name of ['importKey', 'sign', 'verify', 'digest']) divert(crypto.subtle, name, inOrder);
+  for (const name of ['importKey', 'generateKey', 'deriveBits', 'sign', 'verify', 'digest'])
+    divert(crypto.subtle, name, inOrder);
   syncBuiltinESMExports();
 }

@@ -18,6 +18,8 @@ const THROTTLED = 'ProvisionedThroughputExceededException';
 const isThrottling = ({ name }) => name === THROTTLED || name === 'ThrottlingException';
 /** The SDK's standard rules. It retries an expired token only if it can get another, which in Lambda it can't. */
 const isRetried = (error) => isThrottling(error) || error.name === 'TimeoutError' || error.status >= 500;
+const WRITE_TO_CLUSTERS = [PARTITIONS.apps, PARTITIONS.agents];
+
 const lost = () => new AwsError('TimeoutError', 'socket hang up');
 const takesLease = ({ ReturnValues, ExpressionAttributeNames: names = {} }) =>
   ReturnValues === 'ALL_NEW' && Object.values(names).includes('reconcileFence');
@@ -73,8 +75,8 @@ export class Aws {
   #world;
   #kms;
   #reads = new Map();
-  /** A new installation has no work due, so only these partitions can have any. */
-  #written = new Set();
+  /** A new installation has no work due but its managed clusters' polls, so only these partitions can have any. */
+  #written = new Set([PARTITIONS.agents]);
   #indexAnswers = new Map();
   #ready = Object.fromEntries(QUEUE_NAMES.map((queue) => [queue, []]));
   #sent = 0;
@@ -117,7 +119,7 @@ export class Aws {
       if (!writes) return this.#read(action, input, where);
       referee.storing(input);
       const output = await rig.table.call(action, input);
-      if (takesLease(input) && pk.S.startsWith(PARTITIONS.apps)) referee.leased(sk.S, worker);
+      if (takesLease(input) && WRITE_TO_CLUSTERS.some((name) => pk.S.startsWith(name))) referee.leased(sk.S, worker);
       this.#written.add(pk.S);
       for (const partition of [pk.S, CLUSTER_INDEX]) this.#reads.delete(partition);
       if (action === 'DeleteItem' || Object.values(input.ExpressionAttributeValues ?? {}).some(({ M }) => M))

@@ -1,3 +1,5 @@
+import { MUTANTS as managed } from './managed/mutants.js';
+import { MUTANTS as secrets } from './secrets/mutants.js';
 import { MUTANTS as syncs } from './syncs/mutants.js';
 import { MUTANTS as trees } from './trees/mutants.js';
 
@@ -5,6 +7,8 @@ import { MUTANTS as trees } from './trees/mutants.js';
 export const STORIES = {
   syncs: { mutants: syncs, load: () => import('./syncs/story.js') },
   trees: { mutants: trees, load: () => import('./trees/story.js') },
+  secrets: { mutants: secrets, load: () => import('./secrets/story.js') },
+  managed: { mutants: managed, load: () => import('./managed/story.js') },
 };
 
 export function storyOf(seed) {
