@@ -33,7 +33,7 @@ const environmentSchema = z.object({
   DRIFTLESS_AWS_ENDPOINT: name.optional(),
   DRIFTLESS_AWS_ACCESS_KEY: name.optional(),
   /** The most by which two functions' clocks may differ. On one machine they share a clock, and this is 0. */
-  DRIFTLESS_CLOCK_SKEW_MS: z.coerce.number().int().min(0).default(0),
+  DRIFTLESS_CLOCK_SKEW_MS: z.coerce.number().int().min(0).default(5000),
   DRIFTLESS_DRIFT: z.enum(['watch', 'poll']).default('watch'),
   DRIFTLESS_WATCH_SHARDS: z.coerce.number().int().min(1).default(1),
   DRIFTLESS_CONTROL_NAMESPACE: name.default('argocd'),

@@ -62,6 +62,7 @@ export async function startStandIns(options: StandInOptions) {
       DRIFTLESS_KMS_KEY: undefined,
       DRIFTLESS_KEY_FILE: keyFile,
       DRIFTLESS_KEY_CLASSES: decrypts.join(','),
+      DRIFTLESS_CLOCK_SKEW_MS: '0',
       DRIFTLESS_AWS_ENDPOINT: endpoint,
       DRIFTLESS_AWS_ACCESS_KEY: keys.get(name),
     };

@@ -5,6 +5,7 @@ import { renderRequestFor } from '../../core/apps/repos/desired.ts';
 import { repoKey, repoPrefix } from '../../core/apps/repos/item.ts';
 import { renderApplication } from '../../core/apps/repos/render.ts';
 import { idOfApp } from '../../core/apps/requests/applications.ts';
+import { ChangeFeed, currentPosition } from '../../core/apps/requests/changes.ts';
 import { Rendering } from '../../core/apps/step/desired/rendering.ts';
 import { signToken, verifyToken } from '../../core/control/access/signing.ts';
 import { ensureInstalled } from '../../core/control/administration/install.ts';
@@ -29,7 +30,7 @@ const realNow = Date.now;
 let standIns, runtime, git;
 beforeAll(async () => {
   [standIns, git] = await Promise.all([startStandIns(), startGit()]);
-  runtime = createRuntime({ ...standIns.variables, DRIFTLESS_CLOCK_SKEW_MS: '5000' });
+  runtime = createRuntime({ ...standIns.variables, DRIFTLESS_CLOCK_SKEW_MS: undefined });
   await ensureInstalled(runtime);
 });
 afterAll(() => Promise.all([standIns.stop(), git.stop()]));
@@ -119,6 +120,14 @@ test('a token works at once where the clock is behind', async () => {
   const token = await signToken(runtime, config, { sub: 'admin', jti: 'one' });
   setClock(-SKEW_MS);
   expect(await verifyToken(runtime, config, token)).toMatchObject({ jti: 'one' });
+});
+
+test('a watch hears of a change that is dated before its list', async () => {
+  const since = currentPosition();
+  setClock(-SKEW_MS);
+  const { object } = await put(appFrom());
+  const changes = await new ChangeFeed(runtime, 'Application', { since }).look();
+  expect(changes.map((change) => change.object.metadata.uid)).toContain(object.metadata.uid);
 });
 
 test.each([-3_600_000, 3_600_000])(

@@ -8,7 +8,7 @@ import { judgeError, judgeLine, judgeReply, unhandled } from './unhandled.js';
 
 const HUNG_MS = 60_000;
 /** In place of what one machine tells its functions. */
-const AS_ON_AWS = { DRIFTLESS_KMS_KEY: KMS_KEY, DRIFTLESS_KEY_FILE: undefined, DRIFTLESS_CLOCK_SKEW_MS: '5000' };
+const AS_ON_AWS = { DRIFTLESS_KMS_KEY: KMS_KEY, DRIFTLESS_KEY_FILE: undefined, DRIFTLESS_CLOCK_SKEW_MS: undefined };
 
 /** One execution environment: a warm handler that serves one invocation at a time, and can be killed or frozen. */
 class Worker {

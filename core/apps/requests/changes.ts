@@ -5,6 +5,7 @@ import type { ControlObject, ObjectItem } from '../../control/objects/item.ts';
 import { OBJECTS_PER_PAGE } from '../../control/objects/pages.ts';
 import { findObject } from '../../control/objects/read.ts';
 import { TOMBSTONES_KEPT_MS, tombstonesSince } from '../../control/objects/tombstones.ts';
+import { skewOf } from '../../platform/runtime/clock.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { CHANGE_INDEX, CHANGED_AT } from '../../platform/store/layout.ts';
@@ -67,7 +68,8 @@ export class ChangeFeed {
     this.#runtime = runtime;
     this.#kind = kind;
     this.#only = only && { kind, namespace: only.namespace, name: only.name };
-    this.#since = since && Math.min(since, Date.now());
+    // A later change may have been stamped by a clock that is behind.
+    this.#since = since && Math.max(1, Math.min(since, Date.now()) - skewOf(runtime));
     this.#floor = only && !restate ? (this.#since ?? 0) : 0;
     this.#position = this.#since || undefined;
   }
