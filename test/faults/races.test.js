@@ -7,9 +7,11 @@ import { Running } from '../../core/apps/step/sync/run.ts';
 import { refOf } from '../../core/base/model/resource.ts';
 import { ensureInstalled } from '../../core/control/administration/install.ts';
 import { putObject } from '../../core/control/admission/write.ts';
+import { currentConfig } from '../../core/control/objects/config.ts';
 import { findObject } from '../../core/control/objects/read.ts';
 import { open } from '../../core/engine/index.ts';
 import { applyResource } from '../../core/engine/sync/apply.ts';
+import { replicateApplication } from '../../core/features/managed/replicas.ts';
 import { endStep } from '../../core/platform/step/contract.ts';
 import { Lease, LeaseLost } from '../../core/platform/store/lease.ts';
 import { createRuntime } from '../../core/workers/runtime.ts';
@@ -85,6 +87,16 @@ test("the SDK doesn't send a step's write again once its lease has gone", async 
   await expect(createApp({ metadata }, { guard: () => lease.assertHeld() })).rejects.toThrow(LeaseLost);
   expect(await findObject(runtime, idOfApp({ metadata }))).toBeUndefined();
   await createApp({ metadata });
+});
+
+test("a worker that has lost its lease doesn't bring back an autonomous cluster's app", async () => {
+  const lease = await leaseOn((await createApp()).item);
+  const step = { runtime, config: await currentConfig(runtime), agent: { name: 'edge' }, conditions: [] };
+  const live = argo('Application', 'web', { source: { repoURL: 'https://git.example.com/apps' } });
+  lease.abandon();
+  const late = replicateApplication({ ...step, guard: () => lease.assertHeld() }, 'web', live);
+  await expect(late).rejects.toThrow(LeaseLost);
+  expect(await findObject(runtime, { kind: 'Application', namespace: 'edge', name: 'web' })).toBeUndefined();
 });
 
 test("a worker isn't sure of a lease that its own late write may shorten", async () => {

@@ -34,7 +34,7 @@ function replicaOf(agent: string, live: KubeObject): object {
 }
 
 /** A cluster whose replicas are written, which may no longer be registered. */
-type Owner = Parameters<typeof auditAgent>[0];
+type Owner = Parameters<typeof auditAgent>[0] & Pick<ClusterStep, 'guard'>;
 
 async function putReplica(owner: Owner, id: ObjectId, draft: object): Promise<void> {
   let before: KubeObject | undefined;
@@ -43,7 +43,7 @@ async function putReplica(owner: Owner, id: ObjectId, draft: object): Promise<vo
     before = current;
     return draft;
   };
-  const { object } = await putObject(owner.runtime, id, ifMirror, { byFeature: true });
+  const { object } = await putObject(owner.runtime, id, ifMirror, { byFeature: true, guard: owner.guard });
   if (object.metadata.generation !== before?.metadata.generation)
     await auditAgent(owner, before ? 'update' : 'create', id);
 }
@@ -54,7 +54,7 @@ async function removeReplica(owner: Owner, id: ObjectId): Promise<void> {
     return current;
   };
   try {
-    await deleteObject(owner.runtime, id, ifMirror, { byFeature: true });
+    await deleteObject(owner.runtime, id, ifMirror, { byFeature: true, guard: owner.guard });
     await auditAgent(owner, 'delete', id);
   } catch (error) {
     if (!hasCode(error, 'NotFound')) throw error;

@@ -38,8 +38,11 @@ export async function serveAgent(runtime: Runtime, lease: Lease<AgentItem>, dead
     if (encrypted !== previous) await lease.save({ set: { ledger: encrypted } });
   };
 
+  const guard = () => lease.assertHeld();
+
   if (ledger.mode !== agent?.mode) {
-    if (ledger.mode === 'autonomous') await removeReplicas({ runtime, config, agent: { name: item.sk } }, ledger);
+    if (ledger.mode === 'autonomous')
+      await removeReplicas({ runtime, config, agent: { name: item.sk }, guard }, ledger);
     await wakeNamespace(runtime, item.sk);
     Object.assign(ledger, { mode: agent?.mode, apps: {}, unread: undefined });
   }
@@ -47,7 +50,8 @@ export async function serveAgent(runtime: Runtime, lease: Lease<AgentItem>, dead
   const remove = !agent && Object.keys(ledger.inventory).length === 0;
 
   const conditions: AgentCondition[] = [];
-  const nextDueAt = agent && (await attend({ runtime, config, agent, ledger, conditions, save }, lease, deadline));
+  const nextDueAt =
+    agent && (await attend({ runtime, config, agent, ledger, conditions, guard, save }, lease, deadline));
   await save();
   const shown = conditions
     .map((condition) => ({ ...condition, message: condition.message.slice(0, MAX_MESSAGE) }))
