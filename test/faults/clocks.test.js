@@ -126,7 +126,7 @@ test('a watch hears of a change that is dated before its list', async () => {
   const since = currentPosition();
   setClock(-SKEW_MS);
   const { object } = await put(appFrom());
-  const changes = await new ChangeFeed(runtime, 'Application', { since }).look();
+  const [{ changes }] = await Array.fromAsync(new ChangeFeed(runtime, 'Application', { since }).look());
   expect(changes.map((change) => change.object.metadata.uid)).toContain(object.metadata.uid);
 });
 
