@@ -30,6 +30,7 @@ export async function startMoto() {
     DRIFTLESS_KMS_KEY: (await new KMS(config).createKey({})).KeyMetadata.Arn,
     DRIFTLESS_AWS_ENDPOINT: endpoint,
     DRIFTLESS_AWS_ACCESS_KEY: 'moto',
+    DRIFTLESS_CLOCK_SKEW_MS: '0',
   };
   for (const queue of QUEUE_NAMES) {
     variables[queueVariable(queue)] = (await new SQS(config).createQueue({ QueueName: queue })).QueueUrl;
