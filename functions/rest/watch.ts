@@ -46,7 +46,12 @@ export function windowOf(call: Call, seconds = Infinity): () => number {
 /** A feed's changes until the end of a window. If the account has no invocation to spare, the window ends at once. */
 export async function* changesIn(call: Call, feed: ChangeFeed, until: () => number): AsyncGenerator<Changes> {
   await using slot = await takeStreamSlot(call.runtime, until());
-  yield* feed.follow(slot.refusal ? () => 0 : until);
+  for await (const part of feed.follow(slot.refusal ? () => 0 : until)) {
+    // Pages are read as the client takes them, so a slow one could go on reading with permissions that it has lost.
+    if (!part.isLast && Date.now() > call.deadline)
+      throw new UserError('DeadlineExceeded', 'there is too much to tell; list again, and watch from there');
+    yield part;
+  }
 }
 
 /** One window of changes to the objects of a kind. */
