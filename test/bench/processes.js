@@ -29,15 +29,24 @@ function descendantsOf(pid) {
 /** Its own time, and that of the children that it has waited for. */
 const ticksOf = (pid) => sum(fileOf(pid, 'stat').replace(/.*\) /s, '').split(' ').slice(11, 15).map(Number));
 
-/** The proportional size, which counts a page once however many processes share it, as Argo CD's do their program. */
-const kibOf = (pid) => Number(/^Pss: +(\d+)/m.exec(fileOf(pid, 'smaps_rollup'))?.[1] ?? 0);
+/** Resident memory. A program's own pages count once, since Argo CD's parts are all one program and share them. */
+function mibOf(pids) {
+  const sizes = pids.map((pid) => {
+    const status = fileOf(pid, 'status');
+    const kib = (field) => Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(status)?.[1] ?? 0);
+    return { program: /^Name:(.*)/.exec(status)?.[1], own: kib('RssAnon'), shared: kib('RssFile') };
+  });
+  const programs = [...Map.groupBy(sizes, ({ program }) => program).values()];
+  const shared = programs.map((alike) => Math.max(...alike.map((one) => one.shared)));
+  return (sum(sizes.map(({ own }) => own)) + sum(shared)) / 1024;
+}
 
 /** Follows all that a launcher has started, without the launcher itself. */
 export function meterUnder(launcher) {
   const cpuSeconds = () => sum(descendantsOf(launcher).map(ticksOf)) / TICKS_PER_SECOND;
   const peaks = { ever: 0, lately: 0 };
   function sample() {
-    const mib = sum(descendantsOf(launcher).map(kibOf)) / 1024;
+    const mib = mibOf(descendantsOf(launcher));
     for (const name of Object.keys(peaks)) peaks[name] = Math.max(peaks[name], mib);
     return mib;
   }
