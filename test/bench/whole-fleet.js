@@ -53,11 +53,12 @@ async function fillArgoCd(home, apps) {
 }
 
 /** An app with a child and a ConfigMap. */
-async function addParent({ product, trial, git, apps }) {
-  const child = { ...manifestOf({ ...apps[0], name: 'child' }), spec: { ...manifestOf(apps[0]).spec, syncPolicy: {} } };
-  const files = { 'parent/child.yaml': child, 'parent/spare.yaml': configMap('spare') };
-  const parent = { name: 'parent', repo: await git.createRepo('parent', files) };
-  await product.create(manifestOf({ ...parent, destination: { server: IN_CLUSTER, namespace: 'default' } }));
+async function addParent({ product, trial, git }) {
+  const repo = await git.createRepo('parent', { 'child/all.yaml': configMap('child') });
+  const destination = { server: IN_CLUSTER, namespace: 'default' };
+  const [parent, child] = ['parent', 'child'].map((name) => ({ name, repo, destination }));
+  await repo.commit({ 'parent/child.yaml': manifestOf(child), 'parent/spare.yaml': configMap('spare') });
+  await product.create(manifestOf(parent));
   await trial.settled([parent]);
   return parent;
 }
@@ -84,7 +85,7 @@ export async function timeWholeFleet(fleet) {
   const operations = {
     'A first scrape of the metrics': async () =>
       showsEveryApp(await text('/metrics'), /^argocd_app_info.*name="app-/gm),
-    'An unpaged list': async () => showsEveryApp(await text(APPS), /"metadata":\{[^{]*"name":"app-/g),
+    'An unpaged list': async () => assert.equal((await api.get(APPS)).items.length, apps.length + 2),
     'argocd app list': async () => showsEveryApp(await argocd('app', 'list', '--output=name'), /\/app-/g),
     'kubectl get applications': async () => showsEveryApp(await kubectl('get', 'applications', '-A'), / app-/g),
     'The start of a watch': async () =>
