@@ -74,5 +74,7 @@ export async function leave(runtime: Runtime, item: Key): Promise<Update> {
   const { sk, imageScans = [] } = item as FollowingItem;
   await unfollow(runtime, sk, imageScans);
   await runtime.table.remove({ pk: ASKING_APPS, sk });
-  return { change: { set: { imageScans: undefined, imagesTold: undefined, imageResult: undefined } } };
+  return {
+    change: { set: { imageScans: undefined, imagesTold: undefined, imageResult: undefined, imageResultId: undefined } },
+  };
 }

@@ -1,4 +1,5 @@
 // Write-back `git`.
+import pLimit from 'p-limit';
 import { repoPrefix } from '../../apps/repos/item.ts';
 import { invalid, UserError } from '../../base/errors.ts';
 import { digestOf } from '../../base/json.ts';
@@ -30,13 +31,17 @@ export interface GitUpdate {
   update: ImageUpdate;
   /** It has been put in Git before. */
   isRepeat: boolean;
+  /** Commits with it that may have been pushed, by a step that got no answer or did not live to hear it. */
+  tried(): string[];
+  /** Adds one to those, for good, before it is pushed. */
+  willTry(commit: string): Promise<void>;
 }
 
 export type Outcome =
   /** `where` is the new commit or pull request. Without one, Git had the update already. */
   | { isIn: true; where?: string }
   /** A problem that `mayPass` is worth another try, even if nothing changes here. */
-  | { isIn: false; problem: string; mayPass: boolean };
+  | { isIn: false; problem: string; mayPass: boolean; wasIn?: true };
 
 export interface GitStep {
   runtime: Runtime;
@@ -58,6 +63,8 @@ interface Batch {
 type Outcomes = Map<GitUpdate, Outcome>;
 
 const ATTEMPTS = 5;
+/** How far back on a branch a commit is looked for that may have been pushed. */
+const HISTORY_DEPTH = 1000;
 
 const failure = (error: unknown): Outcome => ({ isIn: false, problem: problemOf(error), mayPass: true });
 
@@ -111,22 +118,30 @@ export async function writeToGit(step: GitStep, updates: GitUpdate[]): Promise<O
   return outcomes;
 }
 
+/** The updates whose earlier push did arrive, each with its commit. The file can't tell: a person may have reverted it. */
+async function arrivedIn(tip: string, { repository, updates }: Batch): Promise<Map<GitUpdate, string>> {
+  const unsure = updates.filter((one) => one.tried().length > 0);
+  const history = unsure.length > 0 ? await repository.history([tip], HISTORY_DEPTH) : new Map();
+  return new Map(unsure.flatMap((one) => one.tried().flatMap((id) => (history.has(id) ? [[one, id] as const] : []))));
+}
+
 /** The files of a commit with the updates made in them. */
-async function edit(snapshot: Snapshot, { updates, base, head }: Batch) {
+async function edit(snapshot: Snapshot, { updates, base, head }: Batch, arrived = new Map<GitUpdate, string>()) {
   const files = new Map<string, Buffer>();
   const outcomes: Outcomes = new Map();
   const changing: GitUpdate[] = [];
   const read = async (path: string) => files.get(path) ?? fileAt(snapshot, path);
   for (const one of updates) {
-    const { app, destination, update, isRepeat } = one;
+    const { app, destination, update } = one;
+    const isRepeat = one.isRepeat || arrived.has(one);
     try {
       const file = await updatedFile(read, destination, sourcesOf(app.spec)[update.index] as Source, update);
-      outcomes.set(one, { isIn: true });
+      outcomes.set(one, { isIn: true, where: arrived.has(one) ? `commit ${arrived.get(one)} on ${head}` : undefined });
       if (!file) continue;
       // Writing it again would undo a person's rollback, or fight another app for the file without end.
       if (isRepeat && head === base) {
         const problem = `${file.path} was changed after ${update.to.tag} was written to it, and is left until there is another version`;
-        outcomes.set(one, { isIn: false, problem, mayPass: false });
+        outcomes.set(one, { isIn: false, problem, mayPass: false, wasIn: true });
       } else {
         files.set(file.path, file.content);
         changing.push(one);
@@ -152,7 +167,7 @@ async function commit(step: GitStep, batch: Batch): Promise<{ outcomes: Outcomes
     const [onBase, from] = [base, head].map((branch) => refs.get(`refs/heads/${branch}`)?.id);
     if (!onBase) throw invalid(`the branch ${base} has gone`);
     let parent = await repository.snapshot(onBase);
-    let { files, outcomes, changing } = await edit(parent, batch);
+    let { files, outcomes, changing } = await edit(parent, batch, await arrivedIn(onBase, batch));
     const differsFromBase = changing.length > 0;
     if (differsFromBase && from && from !== onBase) {
       parent = await repository.snapshot(from);
@@ -160,6 +175,7 @@ async function commit(step: GitStep, batch: Batch): Promise<{ outcomes: Outcomes
     }
     if (changing.length > 0) {
       const { id, objects } = await commitFiles(parent, files, await authorship(step, changing));
+      if (head === base) await pLimit(8).map(changing, (one) => one.willTry(id));
       step.guard();
       if (!(await repository.push({ branch: head, from, to: id, objects }))) continue;
       for (const one of changing) outcomes.set(one, { isIn: true, where: `commit ${id} on ${head}` });

@@ -45,6 +45,8 @@ export interface Result {
   problems: string[];
   /** By image and destination, the version that was last put in Git. */
   written: Record<string, string>;
+  /** Likewise, the commits that were about to be pushed for a version, while it isn't known whether one arrived. */
+  tried?: Record<string, { version: string; commits: string[] }>;
 }
 
 /** What this feature keeps on an app's item. */
@@ -55,6 +57,8 @@ export interface FollowingItem extends ObjectItem {
   /** A digest of what its scans and its writer were last told. */
   imagesTold?: string;
   imageResult?: Encrypted<Result>;
+  /** Changes with each result, so that a writer that has been replaced can't put back an older one. */
+  imageResultId?: string;
 }
 
 const SCAN = 'scan#';

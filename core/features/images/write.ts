@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { auditApp } from '../../apps/item/audit.ts';
 import { backoff } from '../../base/backoff.ts';
-import { hasCode, invalid } from '../../base/errors.ts';
+import { hasCode, invalid, UserError } from '../../base/errors.ts';
 import { digestOf, sameJson } from '../../base/json.ts';
 import { type Application, hasMultipleSources, sourcesOf } from '../../base/model/application.ts';
 import type { Source } from '../../base/model/source.ts';
@@ -13,7 +14,7 @@ import { findObject } from '../../control/objects/read.ts';
 import { wake } from '../../platform/queue/wake.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import type { Ending } from '../../platform/step/contract.ts';
-import { equals } from '../../platform/store/expression.ts';
+import { type Change, equals } from '../../platform/store/expression.ts';
 import type { Lease } from '../../platform/store/lease.ts';
 import { type Destination, destinationOf } from './destination.ts';
 import type { GitStep, GitUpdate } from './git.ts';
@@ -38,8 +39,11 @@ interface Subject {
   item: FollowingItem;
   app: Application;
   work: NonNullable<Plan['work']>;
+  /** What its item holds. */
   before: Result;
-  result: Result;
+  result: Required<Result>;
+  /** Ends when the last write of its result has. */
+  saving?: Promise<unknown>;
   mayPass?: boolean;
 }
 
@@ -48,6 +52,8 @@ const GATHER_MS = 2000;
 /** And any change waits this long for those of its apps' scans that are under way. */
 const MAX_GATHER_MS = 20_000;
 const MAX_RETRY_MS = 3 * 60_000;
+/** Each try first looks for those before it, so only the last few can still be on their way. */
+const MAX_TRIED = 5;
 
 /** Brings the pending apps of one writer up to date. */
 export async function stepWriter(runtime: Runtime, lease: Lease<WriterItem>, deadline: number): Promise<Ending> {
@@ -71,7 +77,7 @@ export async function stepWriter(runtime: Runtime, lease: Lease<WriterItem>, dea
   const toGit = new Map<GitUpdate, Subject>();
   for (const subject of subjects) {
     const updates = updatesOf(subject, choices);
-    if (subject.work.rules.git) for (const one of await gitUpdatesOf(config, subject, updates)) toGit.set(one, subject);
+    if (subject.work.rules.git) for (const one of await gitUpdatesOf(step, subject, updates)) toGit.set(one, subject);
     else if (updates.length > 0) await setParameters(step, subject, updates);
   }
   if (toGit.size > 0) await commit(step, toGit);
@@ -97,10 +103,12 @@ async function load(runtime: Runtime, config: Config, writer: string, { sk }: Pe
   if (work?.writer !== writer) return undefined;
   const { uid } = app.metadata;
   const stored = await runtime.encryption.decrypt(item, item.imageResult);
-  const before = stored?.uid === uid ? stored : { uid, problems: [], written: {} };
+  const before = stored?.uid === uid ? stored : { uid, problems: [], written: {}, tried: {} };
   const slots = new Set(work.rules.images.map((rule) => slotOf(work, rule)));
-  const written = Object.fromEntries(Object.entries(before.written).filter(([slot]) => slots.has(slot)));
-  return { item, app, work, before, result: { uid, problems: [], written } };
+  const inUse = <T>(bySlot: Record<string, T> = {}) =>
+    Object.fromEntries(Object.entries(bySlot).filter(([slot]) => slots.has(slot)));
+  const result = { uid, problems: [], written: inUse(before.written), tried: inUse(before.tried) };
+  return { item, app, work, before, result };
 }
 
 const slotOf = ({ rules }: Subject['work'], { name, helm, kustomizeName }: ImageUpdate['rule']) =>
@@ -147,7 +155,32 @@ async function setParameters({ runtime, config, guard }: GitStep, subject: Subje
   for (const update of updates) await audit(runtime, config, app, describeUpdate(update));
 }
 
-async function gitUpdatesOf(config: Config, { app, work, result }: Subject, updates: ImageUpdate[]) {
+/** An update's pushes, which are noted on the app's item before they leave. */
+function triesOf(runtime: Runtime, subject: Subject, { rule, to }: ImageUpdate): Pick<GitUpdate, 'tried' | 'willTry'> {
+  const { item, work, result } = subject;
+  const [slot, version] = [slotOf(work, rule), versionText(to)];
+  const tried = () => (result.tried[slot]?.version === version ? result.tried[slot].commits : []);
+  async function save() {
+    const noted = { ...subject.before, tried: structuredClone(result.tried) };
+    if (sameJson(noted, subject.before)) return;
+    const change = await replacing(runtime, subject, noted);
+    if (!(await runtime.table.update(item, change)))
+      throw new UserError('Aborted', `${item.sk} changed while the commit was being made`);
+    Object.assign(subject, { before: noted, item: { ...item, ...change.set } });
+  }
+  return {
+    tried,
+    async willTry(commit) {
+      result.tried[slot] = { version, commits: [...tried(), commit].slice(-MAX_TRIED) };
+      // An app may have several images in one commit.
+      subject.saving = Promise.allSettled([subject.saving]).then(save);
+      await subject.saving;
+    },
+  };
+}
+
+async function gitUpdatesOf({ runtime, config }: GitStep, subject: Subject, updates: ImageUpdate[]) {
+  const { app, work, result } = subject;
   const { git } = work.rules;
   const isRepeat = ({ rule, to }: ImageUpdate) => result.written[slotOf(work, rule)] === versionText(to);
   // What has gone to another branch is waiting for people.
@@ -161,7 +194,8 @@ async function gitUpdatesOf(config: Config, { app, work, result }: Subject, upda
   for (const [index, own] of Map.groupBy(updates, (update) => update.index)) {
     try {
       const destination: Destination = await destinationOf(config, app, index, git);
-      all.push(...own.map((update) => ({ app, destination, update, isRepeat: isRepeat(update) })));
+      for (const update of own)
+        all.push({ app, destination, update, isRepeat: isRepeat(update), ...triesOf(runtime, subject, update) });
     } catch (error) {
       result.problems.push(problemOf(error));
     }
@@ -175,8 +209,12 @@ async function commit(step: GitStep, subjects: Map<GitUpdate, Subject>): Promise
   for (const [one, subject] of subjects) {
     const { app, update } = one;
     const outcome = outcomes.get(one);
+    if (outcome?.isIn || outcome?.wasIn) {
+      const slot = slotOf(subject.work, update.rule);
+      subject.result.written[slot] = versionText(update.to);
+      delete subject.result.tried[slot];
+    }
     if (outcome?.isIn) {
-      subject.result.written[slotOf(subject.work, update.rule)] = versionText(update.to);
       if (outcome.where) await audit(step.runtime, step.config, app, `${describeUpdate(update)}, in ${outcome.where}`);
     } else if (outcome) {
       subject.result.problems.push(`${update.rule.name}: ${outcome.problem}`);
@@ -188,10 +226,22 @@ async function commit(step: GitStep, subjects: Map<GitUpdate, Subject>): Promise
 const audit = (runtime: Runtime, config: Config, app: Application, reason: string) =>
   auditApp(runtime, config, app, { action: 'update-image', outcome: 'allowed', reason });
 
+/** Puts a result in place of the one that the step has read. It holds again if the SDK repeats it. */
+async function replacing({ encryption }: Runtime, { item }: Subject, result: Result): Promise<Change> {
+  const imageResultId = randomUUID();
+  return {
+    set: { imageResult: await encryption.encrypt(item, 'control', result), imageResultId },
+    when: [{ present: 'pk' }, { either: [item.imageResultId, imageResultId].map((id) => equals('imageResultId', id)) }],
+  };
+}
+
 /** Leaves the result on the app's item, and has its step show the problems. */
-async function report(runtime: Runtime, { item, before, result }: Subject): Promise<void> {
+async function report(runtime: Runtime, subject: Subject): Promise<void> {
+  const { item, before, result } = subject;
   if (sameJson(before, result)) return;
-  const set = { imageResult: await runtime.encryption.encrypt(item, 'control', result) };
-  if (sameJson(before.problems, result.problems)) await runtime.table.update(item, { set, when: [{ present: 'pk' }] });
-  else await wake(runtime, 'reconcile', [appKey(item.sk)], () => ({ set }));
+  const change = await replacing(runtime, subject, result);
+  const isSaved = sameJson(before.problems, result.problems)
+    ? await runtime.table.update(item, change)
+    : (await wake(runtime, 'reconcile', [appKey(item.sk)], () => change)).length === 0;
+  if (!isSaved) subject.mayPass = true;
 }

@@ -187,6 +187,19 @@ describe.concurrent('write-back git', () => {
     expect(await commitsOn(repo)).toBe(3);
   });
 
+  test('leaves a revert that comes before it knows that its push has arrived', async ({ expect }) => {
+    const image = depot.image('1.0.0', '1.1.0');
+    const repo = await depot.repo(kustomized(`${image.name}:1.0.0`));
+    repo.intercept = ({ method, url }, response) => {
+      if (method !== 'POST' || !url.endsWith('receive-pack')) return;
+      repo.intercept = undefined;
+      response.end = () => repo.git('revert', '--no-edit', 'HEAD').then(() => response.destroy());
+    };
+    const app = await depot.app([], { 'image-list': image.name, 'write-back-method': 'git' }, { repo });
+    await depot.warns(app, 'was changed after 1.1.0 was written to it');
+    expect(await commitsOn(repo)).toBe(3);
+  });
+
   test("with shared credentials, writes only a tenant's own file", async ({ expect }) => {
     const image = depot.image('1.0.0', '1.1.0');
     const repo = await depot.repo(kustomized(`${image.name}:1.0.0`));
