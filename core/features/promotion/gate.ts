@@ -4,6 +4,7 @@ import { digestOf, sameJson } from '../../base/json.ts';
 import type { Condition, PromotionStatus } from '../../base/model/status.ts';
 import { timestamp } from '../../base/time.ts';
 import type { Config } from '../../control/objects/config.ts';
+import { skewOf } from '../../platform/runtime/clock.ts';
 import type { Runtime } from '../../platform/runtime/runtime.ts';
 import { arrivalOf } from './arrival.ts';
 import { PROMOTION_SETTINGS } from './declarations.ts';
@@ -39,7 +40,7 @@ export async function openGate(runtime: Runtime, config: Config, record: AppReco
       if (item.resolveAfter === undefined) return {};
       const origins = originsOf(record.app);
       const kept = sameJson(state.stage?.origins, origins) ? state.stage : undefined;
-      const { sighting, dueAt } = sightingOf(record, seen, { began, noted: kept?.noted });
+      const { sighting, dueAt } = sightingOf(record, seen, { began, noted: kept?.noted, skewMs: skewOf(runtime) });
       const ledger = recorded(kept?.ledger ?? EMPTY_LEDGER, sighting);
       // A sync is noted again until there is an entry to note it on.
       const noted = sighting.target ? (record.state.last?.finishedAt ?? 0) : kept?.noted;

@@ -22,6 +22,8 @@ export interface Promoted {
 export interface PromotionRequest extends Pick<Promoted, 'pins' | 'by' | 'forced'> {
   id: string;
   uid: string;
+  /** When it was made, which may be long before the app's step serves it. */
+  at: number;
 }
 
 /** What an app's own steps remember of promotion. */

@@ -34,6 +34,8 @@ export interface Sighting {
   /** The cluster was read between these two times. */
   began: number;
   ended: number;
+  /** How far ahead of this look's clock that of a later one may be. */
+  skewMs?: number;
   /** Absent if the stage could not be compared. */
   target?: { revisions: string[]; release: string; hasHooks: boolean };
   /** Why it isn't Synced and Healthy. */
@@ -52,7 +54,7 @@ const ALWAYS_KEPT = 20;
 const HOOKS_PENDING = 'has yet to pass its PostSync hooks, which takes a sync';
 
 export function recorded(before: Ledger, sighting: Sighting): Ledger {
-  const { began, ended, target, isDegraded, synced, givenUp } = sighting;
+  const { began, ended, skewMs = 0, target, isDegraded, synced, givenUp } = sighting;
   const hasFailed = isDegraded || synced?.failed;
   // A failure began at some time since the last look, so none of that time counts.
   const counts = !before.hindrance && target && !hasFailed;
@@ -88,8 +90,11 @@ export function recorded(before: Ledger, sighting: Sighting): Ledger {
 
   const awaitsHooks = target?.hasHooks && !current[0]?.hooksPassed;
   const hindrance = target ? (sighting.hindrance ?? (awaitsHooks ? HOOKS_PENDING : undefined)) : "can't be compared";
-  if (!hindrance) for (const entry of current.filter((one) => !one.stop)) entry.from ??= clock;
-  const at = Math.max(before.at, counts && !hindrance ? began : ended);
+  const starting = hindrance ? [] : current.filter((one) => !one.stop && one.from === undefined);
+  for (const entry of starting) entry.from = clock;
+  // A release may have been synced at any moment of this look, so its soak counts from the end.
+  const runsOn = counts && !hindrance && starting.length === 0;
+  const at = Math.max(before.at, runsOn ? began : ended + skewMs);
   return { entries: thinned(entries, ended), clock, at, hindrance };
 }
 

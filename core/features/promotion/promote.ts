@@ -99,7 +99,7 @@ async function withRequest(
 ): Promise<GateState> {
   const request = await encryption.decrypt(item, item.promotionRequest);
   if (!request || request.uid !== state.uid || request.id === state.served) return state;
-  const { id, pins, by, forced } = request;
+  const { id, pins, by, forced, at } = request;
   const position = positionOf(app, survey, state.promoted);
   const had = position.pins.flatMap((pin) => (pin?.revision ? pin : []));
   // Asking for what the app has already changes nothing, and must not hold automation back.
@@ -111,7 +111,7 @@ async function withRequest(
   )
     return { ...state, served: id };
   const left = [...(state.promoted?.left ?? []), ...(had.length > 0 ? [had] : [])].slice(-MAX_LEFT);
-  const promoted: Promoted = { pins, by, forced, left, at: Date.now() };
+  const promoted: Promoted = { pins, by, forced, left, at };
   return { ...state, promoted, served: id };
 }
 

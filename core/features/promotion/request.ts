@@ -158,7 +158,7 @@ export async function requestPromotion(
   promotion: Pick<PromotionRequest, 'pins' | 'by' | 'forced'>,
 ): Promise<Application> {
   const id = idOfApp(object as Application);
-  const request = { ...promotion, id: randomUUID(), uid: object.metadata.uid };
+  const request = { ...promotion, id: randomUUID(), uid: object.metadata.uid, at: Date.now() };
   const promotionRequest = await runtime.encryption.encrypt<PromotionRequest>(item, 'control', request);
   const missed = await wake(runtime, 'reconcile', [item], () => ({
     set: { promotionRequest },

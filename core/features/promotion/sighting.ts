@@ -14,7 +14,7 @@ import type { Sighting } from './ledger.ts';
 export function sightingOf(
   record: AppView,
   { desired, latest }: Partial<Seen>,
-  { began, noted }: { began: number; noted: number | undefined },
+  { began, noted, skewMs }: { began: number; noted: number | undefined; skewMs: number },
 ): { sighting: Sighting; dueAt?: number } {
   const { app, state, status } = record;
   const { last, rollback } = state;
@@ -27,13 +27,15 @@ export function sightingOf(
         hasHooks: latest.snapshot.manifests.some((manifest) => hookTypes(manifest).includes('PostSync')),
       }
     : undefined;
-  const isCustom = status.resources?.some(({ group = '', health, hook }) => health && !hook && !isBuiltIn({ group }));
-  const settlesAt = (last?.finishedAt ?? 0) + (isCustom ? SETTLE_MS : 0);
+  // One that has no health may be new, with a controller that has yet to report.
+  const isCustom = status.resources?.some(({ group = '', hook }) => !hook && !isBuiltIn({ group }));
+  const settlesAt = (last?.finishedAt ?? 0) + (isCustom ? SETTLE_MS + skewMs : 0);
   const hindrance = hindranceOf(record, target?.release);
-  const isSettling = !hindrance && ended < settlesAt;
+  const isSettling = !hindrance && isCustom && began < settlesAt;
   const sighting = {
     began,
     ended,
+    skewMs,
     target,
     hindrance: isSettling ? 'has only just synced' : hindrance,
     isDegraded: status.health?.status === 'Degraded',

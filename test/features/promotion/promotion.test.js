@@ -2,10 +2,11 @@ import { describe, expect, test } from 'vitest';
 import { driftless } from '../../cli/run.js';
 import { eventually, uniqueName, useDriftless } from '../../rig/driftless.js';
 import { configMap, deployment, hook, job, secret } from '../../rig/manifests.js';
+import { propose } from '../previews/rig.js';
 import { FROM, layout, stagesIn, version } from './rig.js';
 
 const world = useDriftless();
-const { stage, pair, runs, says, promote, rests } = stagesIn(world);
+const { stage, pair, runs, says, promote, rests, itemOf } = stagesIn(world);
 
 const MANUAL = { 'driftless/promotion': 'manual' };
 const base = (...manifests) => ({ 'base/app.yaml': manifests });
@@ -82,6 +83,21 @@ describe.concurrent('promotion', () => {
     await prod.push(base(version('rewritten')));
     await runs(prod, repo.head);
     expect((await prod.status()).history.map(({ revision }) => revision)).toEqual([first, second, repo.head]);
+  });
+
+  test('a fix that reaches staging after a hotfix was forced follows it, however late that is served', async () => {
+    const { repo, staging, prod } = await pair([version('1')]);
+    await runs(prod, repo.head);
+    await propose(repo, base(version('hotfix')), 'hotfix');
+    const skip = (value) => prod.update({ metadata: { annotations: { 'argocd.argoproj.io/skip-reconcile': value } } });
+    await skip('true');
+    const forcing = promote(prod, { revision: 'hotfix', force: true });
+    await eventually(async () => expect(await itemOf(prod)).toHaveProperty('promotionRequest'));
+    await staging.push(base(version('fix')));
+    await runs(staging, repo.head);
+    await skip(null);
+    expect((await forcing).status).toBe(200);
+    await runs(prod, repo.head);
   });
 
   test('a manual app deploys nothing until a person with the right promotes, and a hotfix takes force', async () => {

@@ -6,6 +6,7 @@ import { obstacleTo, provenAmong } from '../../../core/features/promotion/choice
 import { placeCommits } from '../../../core/features/promotion/history.ts';
 import { EMPTY_LEDGER, proofIn, recorded } from '../../../core/features/promotion/ledger.ts';
 import { policyOf } from '../../../core/features/promotion/policy.ts';
+import { sightingOf } from '../../../core/features/promotion/sighting.ts';
 import { sharedWith } from '../../../core/features/promotion/sources.ts';
 import { relationOfVersions } from '../../../core/features/promotion/versions.ts';
 
@@ -28,6 +29,14 @@ const ledgerOf = (...looks) => looks.map(sighting).reduce(recorded, EMPTY_LEDGER
 const proofOf = (ledger, revision, soakMs) => proofIn(ledger, ([one]) => one === revision, soakMs);
 const stageOf = (ledger, shared = [0], name = 'staging') => ({ name, ledger, shared });
 
+test('a stage that has just made a custom resource is not ready before its controller can have reported', () => {
+  const resources = [{ group: 'example.com', kind: 'Gadget', status: 'Synced' }];
+  const status = { sync: { status: 'Synced' }, health: { status: 'Healthy' }, resources };
+  const record = { app: {}, state: { last: { finishedAt: 1000 } }, status };
+  const hindranceAt = (began) => sightingOf(record, {}, { began, skewMs: 0 }).sighting.hindrance;
+  expect([1001, 60_000].map(hindranceAt)).toEqual(['has only just synced', undefined]);
+});
+
 describe('a soak of 10', () => {
   test.for([
     [
@@ -37,6 +46,23 @@ describe('a soak of 10', () => {
         [9, 'a'],
       ],
       { is: 'soaking', until: 10 },
+    ],
+    [
+      'counts from the end of the look that synced the release',
+      [
+        [0, 'b'],
+        [20, 'a', 'healthy', { ended: 28 }],
+        [31, 'a'],
+      ],
+      { is: 'soaking', until: 38 },
+    ],
+    [
+      'is not cut short by a clock that is ahead',
+      [
+        [0, 'a', 'healthy', { skewMs: 5 }],
+        [12, 'a', 'healthy', { skewMs: 5 }],
+      ],
+      { is: 'soaking', until: 15 },
     ],
     [
       'ends with a change of the manifests, however healthy the successor is',
