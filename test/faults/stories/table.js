@@ -1,4 +1,5 @@
 import { MUTANTS as managed } from './managed/mutants.js';
+import { MUTANTS as releases } from './releases/mutants.js';
 import { MUTANTS as secrets } from './secrets/mutants.js';
 import { MUTANTS as syncs } from './syncs/mutants.js';
 import { MUTANTS as trees } from './trees/mutants.js';
@@ -9,6 +10,7 @@ export const STORIES = {
   trees: { mutants: trees, load: () => import('./trees/story.js') },
   secrets: { mutants: secrets, load: () => import('./secrets/story.js') },
   managed: { mutants: managed, load: () => import('./managed/story.js') },
+  releases: { mutants: releases, load: () => import('./releases/story.js') },
 };
 
 export function storyOf(seed) {

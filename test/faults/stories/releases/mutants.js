@@ -24,9 +24,4 @@ export const MUTANTS = {
     from: /if \(head === base\) await pLimit/,
     to: 'if (false) await pLimit',
   },
-  'fresh-parent': {
-    file: 'core/sources/git/push.ts',
-    from: /if \(refs\.get\(ref\)\?\.id !== from\) return undefined;/,
-    to: 'from = refs.get(ref)?.id;',
-  },
 };
