@@ -46,7 +46,7 @@ export async function* itemPages<Item extends ObjectItem>(
 }
 
 /** Those of the items that hold an object, by name. */
-export async function* openPages(runtime: Runtime, items: ObjectItem[]): AsyncGenerator<Found[]> {
+async function* openPages(runtime: Runtime, items: ObjectItem[]): AsyncGenerator<Found[]> {
   const sorted = items.map((item) => ({ order: listOrder(idOfItem(item)), item })).sort(byOrder);
   while (sorted.length > 0) {
     const found = await pLimit(16).map(sorted.splice(0, OBJECTS_PER_PAGE), ({ item }) => openItem(runtime, item));
