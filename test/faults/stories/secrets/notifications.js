@@ -41,6 +41,11 @@ export class Notifications {
     this.#tally(name, uid, TRIGGER_FOR[phase]).ended.add(request);
   }
 
+  /** A sync that its app's deletion stops may end in the write that removes the app, where the table doesn't show it. */
+  removedWhileSyncing({ name, uid }) {
+    this.#tally(name, uid, 'on-sync-failed').unseen = 1;
+  }
+
   received(body) {
     const referee = this.#referee;
     const { id, type, subject } = JSON.parse(body);
@@ -57,7 +62,7 @@ export class Notifications {
     this.#latest.set(subject.uid, id);
     if (!Object.values(TRIGGER_FOR).includes(type)) return;
     const tally = this.#tally(subject.name, subject.uid, type);
-    if (++tally.told > tally.ended.size)
+    if (++tally.told > tally.ended.size + (tally.unseen ?? 0))
       referee.broken('notified', `${tally.what} was told more often than it happened`);
   }
 

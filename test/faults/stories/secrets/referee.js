@@ -27,9 +27,11 @@ export class SecretsReferee extends SyncReferee {
   }
 
   async stored(key) {
+    const before = this.#opened.get(key.sk)?.object?.object;
     await super.stored(key);
     if (!key.pk.startsWith(PARTITIONS.apps)) return;
     const { object, status } = this.#opened.get(key.sk);
+    if (!object && before?.operation) this.notifications.removedWhileSyncing(before.metadata);
     const state = status?.status.operationState;
     const isNew = object && state?.finishedAt && !this.#ended.has(status.requestId);
     if (!isNew) return;
