@@ -31,3 +31,10 @@ test('a schedule fails without the early write of the inventory', { timeout: TIM
   const [{ violations }] = await run('--seeds', '1', '--without', 'early-inventory');
   expect(violations.map(({ invariant }) => invariant)).toContain('untracked');
 });
+
+test('no schedule of releases breaks an invariant', { timeout: TIMEOUT_MS }, async () => {
+  const results = await run('--story', 'releases', '--seeds', '1-2');
+  expect(results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })))).toEqual([]);
+  const work = total(results.map((result) => result.work));
+  expect(Math.min(work.promotions, work['write-backs'])).toBeGreaterThan(0);
+});
