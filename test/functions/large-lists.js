@@ -28,7 +28,7 @@ export function useFleet(world) {
   beforeAll(async () => {
     await world.settings({ 'application.namespaces': 'team' }, 'argocd-cmd-params-cm');
     await world.control.create(argo('AppProject', 'last', { sourceNamespaces: ['team'] }));
-    await pLimit(8).map(FLEET, ({ name, namespace }) => {
+    await pLimit(2).map(FLEET, ({ name, namespace }) => {
       const app = within(namespace, idleApp(name === LAST.name ? 'last' : 'default', name));
       const metadata = { ...app.metadata, labels: { half: namespace }, annotations: { note: name.repeat(2500) } };
       return world.control.create({ ...app, metadata });

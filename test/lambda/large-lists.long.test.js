@@ -7,7 +7,6 @@ const world = useDriftless({
   hostedBy: startLambdaHost,
   variables: { DRIFTLESS_DRIFT: 'poll' },
   tickSeconds: 600,
-  concurrency: 12,
 });
 useFleet(world);
 testRealClients(world);
