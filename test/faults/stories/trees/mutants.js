@@ -1,7 +1,8 @@
 export const MUTANTS = {
-  'hand-over': {
+  // Either check alone saves most objects, since an heir has usually synced first.
+  'others-objects': {
     file: 'core/engine/deletion/decide.ts',
-    from: /if \(heir\) return \{ handOver: heir \};/,
+    from: /if \(heir\) return \{ handOver: heir \};|if \(ownerOf\(live, tracking\) !== name .*/g,
     to: ';',
   },
   'keep-marks': {
