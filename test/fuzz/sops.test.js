@@ -25,8 +25,8 @@ const json = (it) =>
     /[^\x20-\x7e\ud800-\udfff]/g,
     (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
-/** SOPS keeps `<<` as a key, and prints it as a merge. */
-const unmerged = (it) => !json(it).includes('"<<":');
+/** SOPS prints `<<` as a merge, whether it is a key or a value. */
+const unmerged = (it) => !json(it).includes('"<<"');
 
 let key;
 let keys;

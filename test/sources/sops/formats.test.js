@@ -14,7 +14,7 @@ describe.concurrent('a file that sops wrote', () => {
     ['YAML with comments, several documents, numbers and booleans', 'a.yaml', YAML],
     ['JSON', 'a.json', '{"2": 1, "1": [1.5, null, true], "html": "<é>", "none": {}, "n_unencrypted": 1.0}'],
     ['dotenv', 'a.env', '# note\nA=b c\nQUOTED="x\\ny"\n\nEMPTY=\nURL=a=b\n'],
-    ['INI', 'a.ini', '; note\ntop=1\n[db]\nkey = v\n; why\nlonger=2\n; above\n[next]\n; below\na=1\n'],
+    ['INI', 'a.ini', '; note\ntop=1\n[db]\nkey = v\n; why\nlonger=2\n; above\n[next]\n; below\na=1\nb=2 ;#c\n'],
     ['bytes', 'a.bin', Buffer.from([0, 255, 254, 10, 128])],
     ['encrypted_regex', 'a.yaml', YAML, '--encrypted-regex', '(?i)^(LIST|flag)$'],
     ['mac_only_encrypted', 'a.yaml', SMALL, '--mac-only-encrypted', '--encrypted-suffix', 'word'],
@@ -23,6 +23,11 @@ describe.concurrent('a file that sops wrote', () => {
     const encrypted = await key.encrypt(name, content, ...flags);
     const [ours, theirs] = [await opened(name, encrypted, keysOf(key.identity)), await key.decrypt(name, encrypted)];
     expect(ours.toString('latin1')).toBe(theirs.toString('latin1'));
+  });
+
+  test('keeps a clear value that looks like a merge as text', async () => {
+    const content = 'a: 1\nb_unencrypted: "<<"\n';
+    expect(String(await opened('a.yaml', await key.encrypt('a.yaml', content), keysOf(key.identity)))).toBe(content);
   });
 
   test('is refused after any change by hand, with no value in the message', async () => {

@@ -54,6 +54,8 @@ function iniValue(text: string): string {
   return text.trim() === text ? text : `"${text}"`;
 }
 
+const iniComment = (text: string) => (/^[#;]/.test(text) ? `${text[0]} ${text.slice(1).trim()}` : `; ${text}`);
+
 export const INI: Format = {
   parse(text) {
     let section: Mapping = { type: 'mapping', items: [] };
@@ -87,7 +89,7 @@ export const INI: Format = {
         const width = entriesOf(section).reduce((widest, { key }) => Math.max(widest, key.length), 0);
         const lines = section.items.map((item) =>
           item.type === 'comment'
-            ? `; ${oneLine(item.text)}\n`
+            ? `${iniComment(oneLine(item.text))}\n`
             : `${item.key.padEnd(width)} = ${iniValue(textOf(item.value))}\n`,
         );
         const above = section.items.filter((item) => item.type === 'comment' && item.isAboveHeading);

@@ -27,8 +27,9 @@ const NEEDS_QUOTES = /^([ #,[\]{}&*!|>'"%@`]|[-?](?= |$)|---|\.\.\.)|:( |$)| #| 
 const commentsIn = (...texts: (string | null | undefined)[]): Comment[] =>
   texts.flatMap((text) => text?.split('\n').filter(Boolean) ?? []).map((text) => ({ type: 'comment', text }));
 
-function leafOf({ type, value }: Scalar): Leaf {
-  const text = String(value ?? '');
+function leafOf({ type, value, source }: Scalar): Leaf {
+  // SOPS tags the text `<<` as a merge, which the library reads as a symbol.
+  const text = typeof value === 'string' ? value : (source ?? '');
   const read = type === Scalar.PLAIN ? kustomizeScalar(text) : text;
   if (read === null) return { ...textLeaf(''), type: 'null' };
   if (typeof read === 'boolean') return { ...textLeaf(read ? 'True' : 'False'), type: 'bool' };
