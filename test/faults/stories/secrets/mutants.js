@@ -4,9 +4,9 @@ export const MUTANTS = {
     from: /const notBefore = .*;/,
     to: 'const notBefore = Date.now() - CACHE_MS;',
   },
-  'saved-outbox': {
-    file: 'core/features/notifications/outbox.ts',
-    from: /stored\?\.notices \?\? \[\]/,
-    to: '[]',
+  'delivery-retries': {
+    file: 'core/features/notifications/step.ts',
+    from: /return mayPass && at/,
+    to: 'return false && at',
   },
 };
