@@ -86,6 +86,9 @@ export async function convergeMember(step: SetStep, planned: PlannedApp): Promis
       found = await putObject(record.runtime, id, edit, { owner: ownerName(record.item), takesBack: true, guard });
       await audit(step, action, planned);
     }
+    // It will tell only its last writer that it has gone, so the set must look again by itself.
+    if (found?.object.metadata.deletionTimestamp && found.item.owner !== ownerName(record.item))
+      throw invalid(`application ${name} is being deleted, and will be made anew once it has gone`);
   } catch (error) {
     if (!(error instanceof UserError) || error.code === 'Aborted') throw error;
     problem = error.message.slice(0, MAX_PROBLEM_CHARACTERS);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { SET_REFRESH } from '../../../core/base/model/application-set.ts';
 import { BY_FOLDER, folders, setsIn } from '../../features/sets/rig.js';
 import { eventually, useDriftless } from '../../rig/driftless.js';
 import { argo, configMap, deployment, hook, job, service, withOptions } from '../../rig/manifests.js';
@@ -252,6 +253,26 @@ describe.concurrent('parents and sets', () => {
     await root.refresh();
     const { annotations, deletionTimestamp } = (await apps.app('db').get()).metadata;
     expect([annotations['driftless/dropped-at'], deletionTimestamp]).toEqual([undefined, expect.any(String)]);
+  });
+
+  test('a set makes an app anew that a person was deleting when the set came to generate it', async () => {
+    const { apps } = await withRoot((one) => ({
+      'db/data.yaml': withOptions('Delete=confirm', data),
+      'apps/db.yaml': OWNERS.set(one),
+    }));
+    await apps.app('db').settled();
+    await apps.remove('db');
+    const renamed = OWNERS['renamed set'](apps);
+    await apps.push({ 'apps/db.yaml': renamed });
+    await eventually(async () =>
+      expect((await world.control.get(renamed)).status.conditions[0].message).toMatch(/will be made anew/),
+    );
+    const approval = { 'argocd.argoproj.io/deletion-approved': new Date(Date.now() + 1000).toISOString() };
+    await apps.app('db').update({ metadata: { annotations: approval } });
+    await eventually(async () => {
+      await world.control.patch(renamed, { metadata: { annotations: { [SET_REFRESH]: 'true' } } });
+      expect(await identityOf(apps)).toMatchObject({ deletionTimestamp: undefined, set: 'new' });
+    });
   });
 
   test('two parents that each drop a child, with its folder, do not wait for each other', async () => {
