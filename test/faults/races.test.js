@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { AppRecord } from '../../core/apps/item/record.ts';
 import { withRevision } from '../../core/apps/repos/check.ts';
 import { changeApplication, idOfApp } from '../../core/apps/requests/applications.ts';
+import { reconcileApplication } from '../../core/apps/step/pipeline.ts';
 import { stateFor } from '../../core/apps/step/publish/forget.ts';
 import { Running } from '../../core/apps/step/sync/run.ts';
 import { refOf } from '../../core/base/model/resource.ts';
@@ -13,7 +14,7 @@ import { open } from '../../core/engine/index.ts';
 import { applyResource } from '../../core/engine/sync/apply.ts';
 import { replicateApplication } from '../../core/features/managed/replicas.ts';
 import { endStep } from '../../core/platform/step/contract.ts';
-import { Lease, LeaseLost } from '../../core/platform/store/lease.ts';
+import { due, Lease, LeaseLost } from '../../core/platform/store/lease.ts';
 import { createRuntime } from '../../core/workers/runtime.ts';
 import { AwsError } from '../../infra/local/aws-error.ts';
 import { uniqueName } from '../rig/driftless.js';
@@ -63,6 +64,50 @@ test("a step that saves the end of a sync twice doesn't end the next one", async
   await record.save();
   await endStep(runtime, record.lease, await record.ending(undefined, async () => {}));
   expect((await stored(object)).operation).toEqual(syncBy('second'));
+});
+
+/** A child whose step has run, and a way to tell whether another step wakes its parent. */
+async function toldChild() {
+  const parent = (await createApp()).item;
+  const { item, object } = await createApp({}, { owner: parent.sk });
+  const step = async () => {
+    await runtime.table.update(item, due('reconcile'));
+    const lease = await leaseOn(item);
+    await reconcileApplication(runtime, lease, Date.now() + 60_000).then(
+      (ending) => endStep(runtime, lease, ending),
+      () => lease.giveBack(),
+    );
+  };
+  const asked = async () => (await runtime.table.get(parent)).reconcileAsked;
+  const wakesParent = async () => (await asked()) < (await step().then(asked));
+  expect([await wakesParent(), await wakesParent()]).toEqual([true, false]);
+  return { parent, object, step, wakesParent };
+}
+
+test('a parent hears of a sync that has left its child as it was, since it may have seen it running', async () => {
+  const { object, wakesParent } = await toldChild();
+  for (const _ of ['first', 'second']) {
+    await changeApplication(runtime, object, (app) => ({ ...app, operation: syncBy('admin') }));
+    expect(await wakesParent()).toBe(true);
+    expect((await stored(object)).operation).toBeUndefined();
+  }
+});
+
+test('a parent hears that a child is as before, if a step has died after showing it otherwise', async () => {
+  const { parent, object, step, wakesParent } = await toldChild();
+  const label = (labels) =>
+    changeApplication(runtime, object, (app) => ({ ...app, metadata: { ...app.metadata, labels } }));
+  await label({ tier: 'web' });
+  const write = runtime.table.update.bind(runtime.table);
+  const dying = vi
+    .spyOn(runtime.table, 'update')
+    .mockImplementation((key, change) =>
+      key.sk === parent.sk ? Promise.reject(new Error('killed')) : write(key, change),
+    );
+  await step();
+  dying.mockRestore();
+  await label(undefined);
+  expect(await wakesParent()).toBe(true);
 });
 
 test('an edit that is sent twice is made once', async () => {

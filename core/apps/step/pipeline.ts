@@ -239,6 +239,8 @@ async function publish(
   for (const { followUp } of observations) record.apply(await followUp(save));
 
   const news = newsForOwner(record);
+  // The owner may see what is saved here. Should this step die, the next must tell it even of what it was last told.
+  if (news) record.apply({ state: { told: undefined } });
   if (news || record.item.awaited) await record.save();
   if (news) {
     await wakeOwner(runtime, record.item);

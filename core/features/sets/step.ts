@@ -71,6 +71,8 @@ async function advance(record: SetRecord, deadline: number): Promise<Ending> {
   const before = await runtime.encryption.decrypt(record.item, record.item.status);
   record.status = withSetPause(statusOf(record, rules, before?.status), paused, before?.status);
   record.outbox = await openOutbox(runtime, config, record.item, () => ({ ...set, status: record.status }));
+  // The parent may see what is saved here. Should this step die, the next must tell it even of what it was last told.
+  if (newsOf(record) !== state.told) state.told = undefined;
   await record.save();
   await catchUp(record, first);
   await pLimit(16).map(notes, (note) => dropNote(runtime, note));
@@ -132,9 +134,12 @@ async function catchUp(record: SetRecord, first: Config): Promise<void> {
   if ((await currentConfig(runtime)) !== first) record.put({ pollAt: Date.now() });
 }
 
+const newsOf = ({ set, status }: SetRecord): string => digestOf([set, status?.health]);
+
 /** The store has no watch, so a set wakes the app that applied it: after saving, and before that is marked as done. */
-async function tellParent({ runtime, item, set, state, status }: SetRecord): Promise<void> {
-  const told = digestOf([set, status?.health]);
+async function tellParent(record: SetRecord): Promise<void> {
+  const { runtime, item, state } = record;
+  const told = newsOf(record);
   if (!item.owner || told === state.told) return;
   await wake(runtime, 'reconcile', [appKey(item.owner)]);
   state.told = told;

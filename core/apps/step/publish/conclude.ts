@@ -57,6 +57,8 @@ export function newsForOwner({ item, status, state, stored, facts }: AppView): s
     isDeployed(status),
     health?.status,
     operationState?.phase,
+    // A sync may begin and end within a step, and the owner may have looked in between.
+    stored.request?.id,
     forRollout,
   ]);
   return news === state.told ? undefined : news;
