@@ -4,7 +4,7 @@ import type { Plan, PlannedApp } from '../../apps/sets/plan.ts';
 import { rulesOfSet } from '../../apps/sets/rules.ts';
 import { hasCode, UserError } from '../../base/errors.ts';
 import { sameJson } from '../../base/json.ts';
-import { type Application, ARGO_API, sourcesOf } from '../../base/model/application.ts';
+import { type Application, ARGO_API, projectOf, sourcesOf } from '../../base/model/application.ts';
 import { type ApplicationSet, ORPHAN_FINALIZER, projectOfSet } from '../../base/model/application-set.ts';
 import { protectedSet } from '../../control/access/caller.ts';
 import { withFeaturesKept } from '../../control/access/feature-rules.ts';
@@ -98,8 +98,13 @@ async function changesOf(run: Run, { stored, wanted, before, after }: Plans, { e
 
   async function write(app: PlannedApp): Promise<void> {
     const { name } = app.metadata;
-    const live = await find(name);
+    const found = await findObject(runtime, { kind: 'Application', namespace, name });
+    const live = found?.object as Application | undefined;
     if (live && !(stored && (isOwnedBy(stored, live) || isAdoptable(stored, live, app)))) {
+      if (found?.item.owner && projectOf(live.spec) === projectOf(app.spec))
+        return void warnings.push(
+          `it would take over ${name} only if that is dropped by the parent or set that has it`,
+        );
       return void errors.push(`application ${name} exists already and does not belong to this set`);
     }
     const draft = await withFeaturesKept(config, await draftOf(app, live, rules), live);

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, test, vi } from 'vitest';
 import { APP_LISTS } from '../../../core/apps/item/lists.ts';
+import { idOfApp } from '../../../core/apps/requests/applications.ts';
+import { putObject } from '../../../core/control/admission/write.ts';
 import { currentConfig } from '../../../core/control/objects/config.ts';
 import { itemKey } from '../../../core/control/objects/identity.ts';
 import { listReaders } from '../../../core/features/previews/readers.ts';
@@ -288,6 +290,18 @@ describe.concurrent('a preview', () => {
       { name: set.name, errors: [expect.stringContaining('is invalid')] },
     ]);
     expect(await set.names()).toEqual(['a', 'b', 'c']);
+
+    for (const [name, owner] of [['free'], ['owned', 'argocd/a-parent']]) {
+      const app = child(`${set.name}-${name}`, `${world.git.url}/git/unused.git`, '.', 'default');
+      await putObject(world.runtime(), idOfApp(app), () => app, { owner });
+    }
+    const taken = await preview(set.repo, { 'apps/free/a.yaml': configMap('a'), 'apps/owned/a.yaml': configMap('a') });
+    expect(taken.applicationSets).toMatchObject([
+      {
+        errors: [expect.stringContaining('-free exists already')],
+        warnings: [expect.stringContaining('-owned only if that is dropped')],
+      },
+    ]);
   });
 
   test('shows a caller only their own apps', async () => {
