@@ -1,4 +1,5 @@
 import type { ObjectMeta } from '../../base/model/resource.ts';
+import { isBuiltIn } from '../../base/model/resource.ts';
 import type { Source } from '../../base/model/source.ts';
 import type { Health } from '../../base/model/status.ts';
 import { ON_APP } from '../../base/settings/annotations.ts';
@@ -115,3 +116,12 @@ export function judgeCandidate({ trial, limit, health, isApplied, settleMs, now 
 
 export const revisionsIn = ({ revisions }: Release): string =>
   revisions.map((revision) => revision.replace(/^([\da-f]{7})[\da-f]{33}$/, '$1')).join(', ');
+
+const SETTLE_MS = 5000;
+
+/**
+ * How long after a sync the health of these resources can be believed. A custom resource shows its old health until its
+ * controller has noticed the change, and a new one shows none.
+ */
+export const timeToSettle = (resources: { group?: string; hook?: boolean }[]): number =>
+  resources.some(({ group = '', hook }) => !hook && !isBuiltIn({ group })) ? SETTLE_MS : 0;

@@ -1,9 +1,8 @@
 import type { AppView } from '../../apps/item/record.ts';
 import { releaseDigest } from '../../apps/repos/desired.ts';
+import { timeToSettle } from '../../apps/safety/rollback.ts';
 import type { Seen } from '../../apps/step/compare/examine.ts';
-import { SETTLE_MS } from '../../apps/step/decide/candidate.ts';
 import { hookTypes } from '../../base/model/hooks.ts';
-import { isBuiltIn } from '../../base/model/resource.ts';
 import { releaseKey } from '../../engine/sync/auto.ts';
 import type { Sighting } from './ledger.ts';
 
@@ -27,11 +26,10 @@ export function sightingOf(
         hasHooks: latest.snapshot.manifests.some((manifest) => hookTypes(manifest).includes('PostSync')),
       }
     : undefined;
-  // One that has no health may be new, with a controller that has yet to report.
-  const isCustom = status.resources?.some(({ group = '', hook }) => !hook && !isBuiltIn({ group }));
-  const settlesAt = (last?.finishedAt ?? 0) + (isCustom ? SETTLE_MS + skewMs : 0);
+  const settleMs = timeToSettle(status.resources ?? []);
+  const settlesAt = (last?.finishedAt ?? 0) + (settleMs && settleMs + skewMs);
   const hindrance = hindranceOf(record, target?.release);
-  const isSettling = !hindrance && isCustom && began < settlesAt;
+  const isSettling = !hindrance && settleMs > 0 && began < settlesAt;
   const sighting = {
     began,
     ended,

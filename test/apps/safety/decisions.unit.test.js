@@ -7,7 +7,7 @@ import {
   mayDepend,
   unreadiness,
 } from '../../../core/apps/safety/dependencies.ts';
-import { afterSync, judgeCandidate, rollbackLimit } from '../../../core/apps/safety/rollback.ts';
+import { afterSync, judgeCandidate, rollbackLimit, timeToSettle } from '../../../core/apps/safety/rollback.ts';
 import { thresholdsOf } from '../../../core/control/admission/thresholds.ts';
 
 const NOW = Date.parse('2030-01-31T12:00:00.500Z');
@@ -193,4 +193,14 @@ describe('a sync on trial', () => {
   test.for(['', '0', '5ms', '-1m', '1d', 'true'])("has no limit of '%s'", (value) => {
     expect(rollbackLimit(annotatedWith({ 'driftless/rollback-after': value })).fault).toContain(`'${value}'`);
   });
+});
+
+test.for([
+  [{ group: 'example.com', health: { status: 'Healthy' } }, 5000],
+  [{ group: 'example.com' }, 5000],
+  [{ group: 'example.com', hook: true }, 0],
+  [{ group: 'apps', health: { status: 'Healthy' } }, 0],
+  [{}, 0],
+])('a release with %j gives its controllers %d ms before its health counts', ([resource, ms]) => {
+  expect(timeToSettle([resource])).toBe(ms);
 });

@@ -1,6 +1,6 @@
 import { sameJson } from '../../../base/json.ts';
 import { isAutomated, sourcesOf } from '../../../base/model/application.ts';
-import { isBuiltIn, keyOf } from '../../../base/model/resource.ts';
+import { keyOf } from '../../../base/model/resource.ts';
 import type { Condition } from '../../../base/model/status.ts';
 import { type Comparison, compare } from '../../../engine/app/compare.ts';
 import { attemptKey } from '../../../engine/sync/auto.ts';
@@ -14,13 +14,11 @@ import {
   type RolledBack,
   revisionsIn,
   rollbackLimit,
+  timeToSettle,
 } from '../../safety/rollback.ts';
 import type { Latest, Seen } from '../compare/examine.ts';
 import { healthOf, syncStatusOf } from '../compare/report.ts';
 import type { Step } from '../context.ts';
-
-/** A custom resource shows its old health until its controller has noticed the change. */
-export const SETTLE_MS = 5000;
 
 export const releaseOf = ({ record }: Step, { revisions }: Desired, { snapshot }: Latest): Release => ({
   sources: sourcesOf(record.app.spec),
@@ -123,8 +121,7 @@ async function judge(
   return { until: Date.now(), updates: [{ state: { run: { ...run, stop } } }] };
 }
 
-const settleMs = ({ entries }: Comparison) =>
-  entries.some(({ ref, health, hook }) => health && !hook && !isBuiltIn(ref)) ? SETTLE_MS : 0;
+const settleMs = ({ entries }: Comparison) => timeToSettle(entries.map(({ ref, hook }) => ({ ...ref, hook })));
 
 function keep({ record }: Step, draft: Draft, release: Release, snapshot: Snapshot): void {
   const { rollback } = draft;
