@@ -82,6 +82,7 @@ export async function startServices({ dataDir, visibilitySeconds, concurrency, f
         DRIFTLESS_AWS_ENDPOINT: undefined,
         DRIFTLESS_KEY_FILE: undefined,
         DRIFTLESS_KEY_CLASSES: undefined,
+        DRIFTLESS_CLOCK_SKEW_MS: undefined,
         DRIFTLESS_KMS_KEY: KEY_ARN,
         AWS_ACCESS_KEY_ID: accessKey,
         AWS_SECRET_ACCESS_KEY: 'local',
