@@ -6,10 +6,12 @@ const SIGNING_SECRET = 'the-secret-that-signs-notifications';
 const TRIGGERS = ['on-sync-running', 'on-sync-succeeded', 'on-sync-failed', 'on-sync-status-unknown'];
 const TRIGGER_FOR = { Succeeded: 'on-sync-succeeded', Failed: 'on-sync-failed', Error: 'on-sync-failed' };
 
-/** Adds a host that takes every message, and gives the control objects that subscribe it to all apps. */
+/** Adds a host that takes messages, and gives the control objects that subscribe it to all apps. */
 export function addReceiver(rig) {
   rig.hide(SIGNING_SECRET);
-  rig.hosts.set(RECEIVER, { name: 'receiver', answer: () => ({ statusCode: 204 }) });
+  // Messages are too few for the general faults to meet many of them.
+  const answer = (_, { weather, random }) => ({ statusCode: weather.stormy && random.chance(0.25) ? 503 : 204 });
+  rig.hosts.set(RECEIVER, { name: 'receiver', answer });
   return [
     secret('argocd-notifications-secret', { signing: SIGNING_SECRET }),
     configMap('argocd-notifications-cm', {

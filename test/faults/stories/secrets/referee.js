@@ -39,8 +39,8 @@ export class SecretsReferee extends SyncReferee {
     this.notifications.ended(object.object.metadata, status.requestId, state.phase);
   }
 
-  called(_, host, { body }) {
-    if (host === 'receiver') this.notifications.received(String(body));
+  called(_, host, { body }, { statusCode }) {
+    if (host === 'receiver' && statusCode < 300) this.notifications.received(String(body));
   }
 
   happened(event, worker) {
