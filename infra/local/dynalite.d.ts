@@ -5,6 +5,14 @@ declare module 'dynalite/actions/*' {
   export default action;
 }
 
+declare module 'dynalite/db/index.js' {
+  type Item = Record<string, unknown> | undefined | null;
+  const db: {
+    updateIndexes(store: object, table: object, before: Item, after: Item, done: (error?: unknown) => void): void;
+  };
+  export default db;
+}
+
 declare module 'dynalite/validations/*' {
   const validations: {
     types: object;

@@ -45,10 +45,7 @@ function openExclusively(path: string): DatabaseSync {
 export function openRows(path: string) {
   const database = openExclusively(path);
   const select = database.prepare('SELECT value FROM rows WHERE space = ? AND key = ?');
-  // dynalite puts each of an item's index entries again at every write, changed or not.
-  const upsert = database.prepare(
-    'INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value',
-  );
+  const upsert = database.prepare('INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value');
   const remove = database.prepare('DELETE FROM rows WHERE space = ? AND key = ?');
   const [begin, commit] = [database.prepare('BEGIN'), database.prepare('COMMIT')];
   // A statement serves one reader at a time, and holds memory that the garbage collector doesn't count.

@@ -7,6 +7,7 @@ import putItem from 'dynalite/actions/putItem.js';
 import query from 'dynalite/actions/query.js';
 import scan from 'dynalite/actions/scan.js';
 import updateItem from 'dynalite/actions/updateItem.js';
+import db from 'dynalite/db/index.js';
 import deleteItemRules from 'dynalite/validations/deleteItem.js';
 import getItemRules from 'dynalite/validations/getItem.js';
 import validations from 'dynalite/validations/index.js';
@@ -18,6 +19,7 @@ import { EXPIRES } from '../../core/platform/store/layout.ts';
 import { READ_ACTIONS, tableDefinition } from '../table.ts';
 import { AwsError, type AwsInput } from './aws-error.ts';
 import { parseExpressionsOnce } from './expressions.ts';
+import { skipUnchangedIndexes } from './indexes.ts';
 import { openRows } from './rows.ts';
 
 export const TABLE_NAME = 'driftless';
@@ -55,6 +57,7 @@ function identityOf(dataDir: string): string {
 /** DynamoDB's operations as dynalite implements them, over a file that only one process can open. */
 export function openTable(dataDir: string) {
   parseExpressionsOnce();
+  skipUnchangedIndexes();
   const rows = openRows(join(dataDir, 'table.db'));
   const definition = tableDefinition(TABLE_NAME);
   const items = rows.space(ITEMS);
@@ -90,7 +93,7 @@ export function openTable(dataDir: string) {
   if (!isDeepStrictEqual([...rows.values(LAYOUT)], [definition])) {
     rows.atomically(() => {
       rows.clearExcept(ITEMS);
-      for (const Item of rows.values(ITEMS)) putItem(store, { TableName: TABLE_NAME, Item }, () => {});
+      for (const item of rows.values(ITEMS)) db.updateIndexes(store, definition, undefined, item, () => {});
       rows.space(LAYOUT).put('table', definition, () => {});
     });
   }

@@ -9,7 +9,7 @@ import { tick } from '../../core/platform/step/tick.ts';
 import { headPartition } from '../../core/platform/store/blobs.ts';
 import { collectBlobs } from '../../core/platform/store/collect.ts';
 import { equals } from '../../core/platform/store/expression.ts';
-import { DATA_CLASSES } from '../../core/platform/store/layout.ts';
+import { CLUSTER_INDEX, DATA_CLASSES } from '../../core/platform/store/layout.ts';
 import { due, Lease, LeaseLost } from '../../core/platform/store/lease.ts';
 import { createRuntime } from '../../core/workers/runtime.ts';
 import { startMoto } from '../rig/moto.js';
@@ -66,6 +66,19 @@ describe.each([
       first.tags.push('b');
       expect(second).toMatchObject({ tags: ['a'], count: 1 });
       expect(named).toEqual({ ...key, count: 1 });
+    });
+
+    test('an index follows its keys and what it projects, and other writes leave it as it is', async () => {
+      const [key, cluster] = [newKey(), randomUUID()];
+      const afterSetting = async (set) => {
+        await table.update(key, { set });
+        return table.query({ index: CLUSTER_INDEX, where: [equals('cluster', cluster)] });
+      };
+      expect(await afterSetting({ cluster })).toEqual([{ ...key, cluster }]);
+      expect(await afterSetting({ watched: { digest: 'a' } })).toEqual([{ ...key, cluster, watched: { digest: 'a' } }]);
+      expect(await afterSetting({ other: 1 })).toEqual([{ ...key, cluster, watched: { digest: 'a' } }]);
+      expect(await afterSetting({ watched: undefined })).toEqual([{ ...key, cluster }]);
+      expect(await afterSetting({ cluster: undefined })).toEqual([]);
     });
 
     test('a query follows its pages past 1 MB', async () => {
@@ -233,13 +246,15 @@ describe.each([
       return consume({ ...runtime, plugs: [WORK.plug(work)] }, 'reconcile', event(...bodies), Date.now() + 60_000);
     }
 
-    async function received(key) {
+    async function received(...keys) {
+      const missing = new Set(keys.map(({ sk }) => sk));
       const sqs = new SQSClient({ ...aws, useQueueUrlAsEndpoint: false });
       const QueueUrl = backend.variables.DRIFTLESS_RECONCILE_QUEUE;
       for (;;) {
         const { Messages = [] } = await sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
         if (Messages.length === 0) return false;
-        if (Messages.some(({ Body }) => JSON.parse(Body).sk === key.sk)) return true;
+        for (const { Body } of Messages) missing.delete(JSON.parse(Body).sk);
+        if (missing.size === 0) return true;
       }
     }
 
@@ -249,6 +264,12 @@ describe.each([
       expect(await wake(runtime, 'reconcile', [key, missing])).toEqual([missing]);
       expect(await received(key)).toBe(true);
       expect(await table.get(missing)).toBeUndefined();
+    });
+
+    test('more messages than a batch holds all arrive, when their senders ask at once', async () => {
+      const keys = Array.from({ length: 13 }, () => newKey());
+      await Promise.all(keys.map((message) => runtime.queues.send('reconcile', [{ message }])));
+      expect(await received(...keys)).toBe(true);
     });
 
     test('tick sends again for work whose message was lost', async () => {

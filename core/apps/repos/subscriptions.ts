@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
+import { gathered } from '../../base/gather.ts';
 import { shardOf } from '../../control/objects/identity.ts';
-import type { Runtime } from '../../platform/runtime/runtime.ts';
+import { perRuntime, type Runtime } from '../../platform/runtime/runtime.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { FORMAT } from '../../platform/store/layout.ts';
 import { due } from '../../platform/store/lease.ts';
@@ -12,16 +13,26 @@ const FENCE_SLACK = 15_000_000;
 /** By a random step, so that a count which starts again on a new or restored item meets none that is remembered. */
 const raiseShard = (app: string) => ({ [`s${shardOf(app)}`]: randomInt(1, 2 ** 24) });
 
+/** Tells a repository that these apps' subscriptions have been written, and gives its tracks as they then are. */
+const announce = perRuntime(({ table, encryption }) =>
+  gathered(async (apps: string[], repo) => {
+    const add = Object.assign({}, ...apps.map(raiseShard));
+    const known = await table.updateAndRead<RepoItem>(repoKey(repo), { add, when: [{ present: 'pk' }] });
+    return (await encryption.decrypt(repoKey(repo), known?.state))?.tracks ?? {};
+  }),
+);
+
 /**
  * Records what an app has read from a repository, and makes sure that no commit slips past in between: a check
  * records what it has listed before it reads the subscriptions, and this reads that after writing one.
  */
 export async function subscribe(
-  { table, encryption, queues }: Runtime,
+  runtime: Runtime,
   repo: string,
   { app, requestId, fence }: { app: string; requestId: string; fence: number },
   subscription: Subscription,
 ): Promise<void> {
+  const { table, encryption, queues } = runtime;
   const key = subscriptionKey(repo, app);
   const item: SubscriptionItem = {
     ...key,
@@ -33,8 +44,7 @@ export async function subscribe(
     { either: [{ absent: 'fence' }, { attribute: 'fence', is: '<', value: fence + FENCE_SLACK }] },
   ]);
 
-  const known = await table.updateAndRead<RepoItem>(repoKey(repo), { add: raiseShard(app), when: [{ present: 'pk' }] });
-  const tracks = (await encryption.decrypt(repoKey(repo), known?.state))?.tracks ?? {};
+  const tracks = await announce(runtime)(repo, app);
   const isFollowed = subscription.inputs.every(({ tracked, revision }) => {
     const track = tracks[trackId(tracked)];
     return track && !track.leaving && (track.failingSince ? revision === '' : track.listed?.revision === revision);

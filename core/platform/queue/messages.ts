@@ -1,6 +1,7 @@
 import { SendMessageBatchCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { gathered } from '../../base/gather.ts';
 import { log } from '../../base/log.ts';
 import type { QueueName } from '../store/layout.ts';
 
@@ -26,10 +27,14 @@ export type Message = z.infer<typeof messageSchema>;
 const HORIZON_MS = 65_000;
 const BATCH = 10;
 
+type Entry = { MessageBody: string; DelaySeconds: number };
+
 /** Sends messages. The table is the truth and `tick` sends again, so a failure here costs only latency. */
 export class Queues {
   readonly #client: SQSClient;
   readonly #urls: Record<QueueName, string>;
+  // Messages that are sent together tend to arrive together, and so share an invocation as well.
+  readonly #sendTogether = gathered((sends: Entry[][], queue: QueueName) => this.#sendNow(queue, sends.flat()));
 
   constructor(client: SQSClient, urls: Record<QueueName, string>) {
     this.#client = client;
@@ -40,13 +45,16 @@ export class Queues {
     const now = Date.now();
     const entries = messages
       .filter(({ at = now }) => at - now <= HORIZON_MS)
-      .map(({ message, at = now }, index) => ({
-        Id: String(index),
+      .map(({ message, at = now }) => ({
         MessageBody: JSON.stringify(messageSchema.parse(message)),
         DelaySeconds: Math.max(0, Math.ceil((at - now) / 1000)),
       }));
+    if (entries.length > 0) await this.#sendTogether(queue, entries);
+  }
+
+  async #sendNow(queue: QueueName, entries: Entry[]): Promise<void> {
     const batches = Array.from({ length: Math.ceil(entries.length / BATCH) }, (_, index) =>
-      entries.slice(index * BATCH, (index + 1) * BATCH),
+      entries.slice(index * BATCH, (index + 1) * BATCH).map((entry, place) => ({ Id: String(place), ...entry })),
     );
     await pLimit(8).map(batches, async (Entries) => {
       try {
