@@ -20,9 +20,14 @@ export type Encrypted<T> = BlobAddress & { key: number; readonly holds?: T } & (
 /** A write is billed on the whole item, so only small values stay on it. */
 const INLINE_BYTES = 4096;
 
-/** Most values are small, and zlib takes longer to clear its usual tables than to compress one. */
-const compress = (json: string): Buffer =>
-  deflateRawSync(json, json.length < 3800 ? { level: 4, windowBits: 12, memLevel: 5, chunkSize: 2048 } : { level: 4 });
+/** Most values are small, and zlib's usual tables and buffers take longer to clear and to collect than they to compress. */
+function compress(json: string): Buffer {
+  const windowBits = Math.min(15, Math.max(10, Math.ceil(Math.log2(json.length + 300))));
+  return deflateRawSync(json, { level: 4, windowBits, memLevel: windowBits - 7, chunkSize: 2 ** (windowBits - 2) });
+}
+
+const expand = (bytes: Buffer): string =>
+  inflateRawSync(bytes, { chunkSize: Math.min(2 ** 16, 256 + 4 * bytes.length) }).toString();
 
 const derived = new WeakMap<Uint8Array, LRUCache<string, KeyObject>>();
 
@@ -82,6 +87,6 @@ export class Encryption {
     if (!encrypted) return undefined;
     const dataKey = await this.#keyring.key(encrypted.class, encrypted.key);
     const data = 'data' in encrypted ? encrypted.data : await this.#blobs.read(encrypted, encrypted.write);
-    return readJson(inflateRawSync(decryptBytes(keyFor(dataKey, 'box', owner), data)).toString());
+    return readJson(expand(decryptBytes(keyFor(dataKey, 'box', owner), data)));
   }
 }
