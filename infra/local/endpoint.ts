@@ -1,10 +1,11 @@
 import type { RequestListener } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../core/base/errors.ts';
-import type { WireReply, WireRequest } from '../../core/platform/runtime/endpoint.ts';
+import type { Endpoint, WireReply, WireRequest } from '../../core/platform/runtime/endpoint.ts';
 import { FUNCTIONS, type FunctionName } from '../description.ts';
 import { FUNCTION_NAMES } from '../wiring.ts';
 import { AwsError, type AwsInput } from './aws-error.ts';
+import { asInTheSdk, asOnTheWire } from './binaries.ts';
 import { type Invoke, MAX_EVENT_BYTES, MAX_PAYLOAD_BYTES } from './lambda.ts';
 import { readBody } from './loopback.ts';
 import { type Queues, queueNameOf } from './queues.ts';
@@ -65,18 +66,25 @@ async function invokeFunction({ invoke }: Services, request: WireRequest, target
   );
 }
 
-async function answer(services: Services, request: WireRequest): Promise<Reply> {
-  // An access key here is random and never leaves loopback, so it is the whole secret and the signature adds nothing.
-  const principal = services.principals.get(
-    /Credential=(\w+)\//.exec(String(request.headers.authorization))?.[1] ?? '',
-  );
+/** An access key here is random and never leaves loopback, so it is the whole secret and the signature adds nothing. */
+function authorizerFor(services: Services, accessKey: string): (call: Call) => void {
+  const principal = services.principals.get(accessKey);
   if (!principal) throw new AwsError('UnrecognizedClientException', 'The access key is not valid here', 403);
-  const authorize = (call: Call) => {
+  return (call) => {
     const denied = principal === 'operator' ? undefined : deniedTo(principal, call);
     services.observe?.(principal, call, denied);
     if (denied) throw new AwsError('AccessDeniedException', `${principal} is not authorized to perform ${denied}`, 403);
   };
+}
 
+function callTable(services: Services, accessKey: string, action: string, input: AwsInput): Promise<object> {
+  authorizerFor(services, accessKey)({ service: 'dynamodb', action, input });
+  return services.table.call(action, input);
+}
+
+async function answer(services: Services, request: WireRequest): Promise<Reply> {
+  const accessKey = /Credential=(\w+)\//.exec(String(request.headers.authorization))?.[1] ?? '';
+  const authorize = authorizerFor(services, accessKey);
   const target = INVOKE_PATH.exec(request.path)?.[1];
   if (target) {
     authorize({ service: 'lambda', target });
@@ -88,10 +96,7 @@ async function answer(services: Services, request: WireRequest): Promise<Reply> 
   }
   const [api, action = ''] = String(request.headers['x-amz-target']).split('.');
   const input = readJson(request, MAX_PAYLOAD_BYTES);
-  if (api === 'DynamoDB_20120810') {
-    authorize({ service: 'dynamodb', action, input });
-    return { status: 200, body: await services.table.call(action, input) };
-  }
+  if (api === 'DynamoDB_20120810') return { status: 200, body: await callTable(services, accessKey, action, input) };
   if (api === 'AmazonSQS') {
     authorize({ service: 'sqs', action, queue: queueNameOf(input) });
     return { status: 200, body: await services.queues.call(action, input) };
@@ -111,18 +116,22 @@ export function onTheWire({ status, body, headers }: Reply): WireReply {
   return { statusCode: status, headers: { ...described, ...headers }, body: bytes };
 }
 
-/** DynamoDB, SQS and Lambda's Invoke, with IAM in front of them. */
-export const awsEndpoint =
-  (services: Services) =>
-  async (request: WireRequest): Promise<WireReply> => {
-    // As over a socket, timers and other callers get their turn first.
+/** DynamoDB, SQS and Lambda's Invoke, with IAM in front of them. As over a socket, others get their turn first. */
+export const awsEndpoint = (services: Services): Endpoint => ({
+  async answer(request) {
     await nextTurn();
     return onTheWire(await answer(services, request).catch(refusal));
-  };
+  },
+  async callTable(accessKey, action, input) {
+    const sent = asOnTheWire(input);
+    await nextTurn();
+    return asInTheSdk(await callTable(services, accessKey, action, sent));
+  },
+});
 
 /** Serves an endpoint to other processes. */
 export const overHttp =
-  (endpoint: ReturnType<typeof awsEndpoint>): RequestListener =>
+  (endpoint: Endpoint['answer']): RequestListener =>
   async (request, response) => {
     const { url: path = '', headers } = request;
     const reply = await readBody(request, MAX_PAYLOAD_BYTES)

@@ -43,10 +43,10 @@ export async function startStandIns(options: StandInOptions) {
   const keys = new Map(everyone.map((name) => [name, randomBytes(24).toString('hex')]));
   const principals = new Map(keys.entries().map(([name, key]) => [key, name]));
   const { invoke, observe, concurrency = MAX_CONCURRENCY } = options;
-  const answer = awsEndpoint({ principals, table, queues, invoke, observe, concurrency });
-  const server = opened.adopt(createServer({ keepAliveTimeout: 30_000 }, overHttp(answer)), close);
+  const services = awsEndpoint({ principals, table, queues, invoke, observe, concurrency });
+  const server = opened.adopt(createServer({ keepAliveTimeout: 30_000 }, overHttp(services.answer)), close);
   const endpoint = `http://${LOOPBACK}:${await listen(server)}`;
-  ENDPOINTS_IN_PROCESS.set(endpoint, answer);
+  ENDPOINTS_IN_PROCESS.set(endpoint, services);
   opened.defer(() => void ENDPOINTS_IN_PROCESS.delete(endpoint));
 
   function variablesFor(name: Principal): Variables {

@@ -6,6 +6,7 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { CLUSTER_INDEX, PARTITIONS, QUEUE_NAMES } from '../../core/platform/store/layout.ts';
 import { QUEUES } from '../../infra/description.ts';
 import { AwsError } from '../../infra/local/aws-error.ts';
+import { asInTheSdk, asOnTheWire } from '../../infra/local/binaries.ts';
 import { queueNameOf } from '../../infra/local/queues.ts';
 import { deniedTo } from '../../infra/local/roles.ts';
 import { READ_ACTIONS } from '../../infra/table.ts';
@@ -24,19 +25,6 @@ const lost = () => new AwsError('TimeoutError', 'socket hang up');
 const takesLease = ({ ReturnValues, ExpressionAttributeNames: names = {} }) =>
   ReturnValues === 'ALL_NEW' && Object.values(names).includes('reconcileFence');
 const actionOf = (command) => command.constructor.name.replace(/Command$/, '');
-
-/** A copy in which `convert` has been applied to each binary attribute. */
-function withBinaries(value, convert) {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => withBinaries(item, convert));
-  if ('B' in value) return { B: convert(value.B) };
-  const copy = {};
-  for (const key in value) if (value[key] !== undefined) copy[key] = withBinaries(value[key], convert);
-  return copy;
-}
-
-const toWire = (input) => withBinaries(input, (bytes) => Buffer.from(bytes).toString('base64'));
-const fromWire = (output) => withBinaries(output, (text) => Buffer.from(text, 'base64'));
 
 /** As the SDK does. A write whose answer was lost is sent again, and may then fail its own condition. */
 async function withRetries(client, attempt) {
@@ -61,7 +49,7 @@ export function divertAws(table) {
   ]) {
     Client.prototype.send = function send(command) {
       const [worker, action] = [workers.getStore(), actionOf(command)];
-      if (!worker) return table.call(action, toWire(command.input)).then(fromWire);
+      if (!worker) return table.call(action, asOnTheWire(command.input)).then(asInTheSdk);
       // A command's own middleware checks the sender's lease, before each attempt.
       const isGuarded = command.middlewareStack.identify().length > 0;
       const call = ({ input }) => worker.world.aws[service](worker, action, input, isGuarded);
@@ -110,7 +98,7 @@ export class Aws {
 
   dynamodb(worker, action, given, unfenced) {
     const { weather, referee, rig } = this.#world;
-    const input = toWire(given);
+    const input = asOnTheWire(given);
     const { pk, sk } = input.Key ?? input.Item ?? {};
     const writes = !READ_ACTIONS.includes(action);
     this.#authorize(worker, { service: 'dynamodb', action, input });
@@ -124,7 +112,7 @@ export class Aws {
       for (const partition of [pk.S, CLUSTER_INDEX]) this.#reads.delete(partition);
       if (action === 'DeleteItem' || Object.values(input.ExpressionAttributeValues ?? {}).some(({ M }) => M))
         await referee.stored({ pk: pk.S, sk: sk.S });
-      return fromWire(output);
+      return asInTheSdk(output);
     };
     // A blob's address follows from its content, which has uids that the API server makes anew in each run.
     const partition = pk?.S.replace(/^((?:blob|chunk)#\w+)#.*/, '$1');
@@ -141,7 +129,7 @@ export class Aws {
     const question = JSON.stringify(input);
     const answer = known.get(question) ?? (await this.#world.rig.table.call(action, input));
     this.#reads.set(partition, known.set(question, answer));
-    return fromWire(input.IndexName ? this.#perhapsStale(`${input.IndexName} ${hashKey}`, answer, where) : answer);
+    return asInTheSdk(input.IndexName ? this.#perhapsStale(`${input.IndexName} ${hashKey}`, answer, where) : answer);
   }
 
   /** An index may go on giving what it last gave. */

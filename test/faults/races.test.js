@@ -38,10 +38,10 @@ const syncBy = (username) => ({ sync: {}, initiatedBy: { username } });
 const stored = async (app) => (await findObject(runtime, idOfApp(app))).object;
 const leaseOn = (item) => Lease.acquire(runtime.table, item, 'reconcile', Infinity);
 
-function createApp(fields, options) {
+function createApp(fields, options, through = runtime) {
   const spec = { source: { repoURL: 'https://git.example.com/apps' }, destination: { server: IN_CLUSTER } };
   const manifest = { ...argo('Application', uniqueName(), spec), ...fields };
-  return putObject(runtime, idOfApp(manifest), () => manifest, options);
+  return putObject(through, idOfApp(manifest), () => manifest, options);
 }
 
 /** The next write lands, its answer is lost, `meanwhile` runs, and the SDK sends the write again. */
@@ -129,7 +129,9 @@ test("the SDK doesn't send a step's write again once its lease has gone", async 
     lease.abandon();
     throw new AwsError('InternalServerError', 'try again', 500);
   });
-  await expect(createApp({ metadata }, { guard: () => lease.assertHeld() })).rejects.toThrow(LeaseLost);
+  // By another spelling of its address, the table is reached over HTTP.
+  const overHttp = createRuntime({ ...standIns.variables, DRIFTLESS_AWS_ENDPOINT: `${standIns.endpoint}/` });
+  await expect(createApp({ metadata }, { guard: () => lease.assertHeld() }, overHttp)).rejects.toThrow(LeaseLost);
   expect(await findObject(runtime, idOfApp({ metadata }))).toBeUndefined();
   await createApp({ metadata });
 });

@@ -35,7 +35,7 @@ export async function startServices({ dataDir, visibilitySeconds, concurrency, f
     },
     observe: (_, call, denied) => note({ ...subjectOf(call), denied }),
   });
-  const answer = ENDPOINTS_IN_PROCESS.get(standIns.endpoint);
+  const { answer } = ENDPOINTS_IN_PROCESS.get(standIns.endpoint);
   const keyFile = standIns.variablesFor('operator').DRIFTLESS_KEY_FILE;
   const { call } = standIns.table;
   standIns.table.call = (action, input) => (calls.getStore() ? billed(call, action, input, note) : call(action, input));

@@ -68,6 +68,13 @@ describe.each([
       expect(named).toEqual({ ...key, count: 1 });
     });
 
+    test('bytes come back as bytes at any depth, and a key called B is no bytes', async () => {
+      const item = { ...newKey(), B: 'text', list: [{ B: randomBytes(40).subarray(3, 9) }], empty: Buffer.alloc(0) };
+      await table.put(item);
+      const { B, list, empty } = await table.get(item);
+      expect([B, [...list[0].B], empty.length]).toEqual(['text', [...item.list[0].B], 0]);
+    });
+
     test('an index follows its keys and what it projects, and other writes leave it as it is', async () => {
       const [key, cluster] = [newKey(), randomUUID()];
       const afterSetting = async (set) => {

@@ -1,3 +1,4 @@
+import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { Environment } from '../environment.ts';
 
 /** A call of an AWS service, as the SDK has serialised it, and its reply. */
@@ -13,8 +14,35 @@ export interface WireReply {
   body: Uint8Array;
 }
 
-/** Stand-ins that run in this very process, by their address. Calls to them are the same, less the socket. */
-export const ENDPOINTS_IN_PROCESS = new Map<string, (request: WireRequest) => Promise<WireReply>>();
+export interface Endpoint {
+  answer(request: WireRequest): Promise<WireReply>;
+  /** Takes the input of one of DynamoDB's commands, and gives its output. */
+  callTable(accessKey: string, action: string, input: object): Promise<object>;
+}
+
+/** Stand-ins that run in this very process, by their address. Calls to them need no socket. */
+export const ENDPOINTS_IN_PROCESS = new Map<string, Endpoint>();
+
+function running(endpoint: string): Endpoint {
+  const standIns = ENDPOINTS_IN_PROCESS.get(endpoint);
+  if (!standIns) throw new Error(`the stand-ins at ${endpoint} have stopped`);
+  return standIns;
+}
+
+/** Hands commands straight to a table in this process. Turning them into HTTP and back was a fifth of all its work. */
+export function skipHttpInProcess(client: DynamoDBClient, env: Environment): DynamoDBClient {
+  const { DRIFTLESS_AWS_ENDPOINT: endpoint, DRIFTLESS_AWS_ACCESS_KEY: accessKey = '' } = env;
+  if (!endpoint || !ENDPOINTS_IN_PROCESS.has(endpoint)) return client;
+  client.middlewareStack.add(
+    (_, { commandName = '' }) =>
+      async ({ input }) => {
+        const output = await running(endpoint).callTable(accessKey, commandName.replace(/Command$/, ''), input);
+        return { output: { ...output, $metadata: {} }, response: undefined };
+      },
+    { step: 'initialize', priority: 'high' },
+  );
+  return client;
+}
 
 /** What an SDK client needs to reach the stand-ins of one machine. */
 export function localEndpoint(endpoint: string, { DRIFTLESS_AWS_ACCESS_KEY: accessKeyId = 'local' }: Environment) {
@@ -29,12 +57,6 @@ export function localEndpoint(endpoint: string, { DRIFTLESS_AWS_ACCESS_KEY: acce
         return request;
       },
     },
-    requestHandler: {
-      async handle(request: WireRequest) {
-        const answer = ENDPOINTS_IN_PROCESS.get(endpoint);
-        if (!answer) throw new Error(`the stand-ins at ${endpoint} have stopped`);
-        return { response: await answer(request) };
-      },
-    },
+    requestHandler: { handle: async (request: WireRequest) => ({ response: await running(endpoint).answer(request) }) },
   };
 }

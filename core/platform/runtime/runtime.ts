@@ -10,7 +10,7 @@ import { Encryption } from '../store/encryption.ts';
 import { Keyring } from '../store/keyring.ts';
 import { fileRootKey, kmsRootKey, type RootKey } from '../store/root-key.ts';
 import { Table } from '../store/table.ts';
-import { localEndpoint } from './endpoint.ts';
+import { localEndpoint, skipHttpInProcess } from './endpoint.ts';
 import { Invoker } from './invoke.ts';
 import type { Plug } from './seam.ts';
 
@@ -45,7 +45,7 @@ export function runtimeWith(plugs: readonly Plug[], variables: Variables, attemp
     },
     ...aws,
   };
-  const table = new Table(new DynamoDBClient(quick), env.DRIFTLESS_TABLE);
+  const table = new Table(skipHttpInProcess(new DynamoDBClient(quick), env), env.DRIFTLESS_TABLE);
   const keyring = new Keyring(table, rootKey(env, quick));
   const blobs = new Blobs(table);
   const sqs = new SQSClient({ ...quick, useQueueUrlAsEndpoint: false });

@@ -131,6 +131,7 @@ export class Table {
       ...expressions.placeholders(),
     });
     if (!guard) return ifConditionHolds(this.#client.send(command));
+    guard();
     // This step is inside the SDK's retries. Passing options keeps the client from reusing another command's steps.
     command.middlewareStack.add(
       (next) => (request) => {
