@@ -3,6 +3,7 @@
 import { EventEmitter, once } from 'node:events';
 import pLimit from 'p-limit';
 import { connect } from '../../infra/local/sandbox/kube.ts';
+import { writeFiles } from '../rig/git.js';
 import { AUTOMATED, argo } from '../rig/manifests.js';
 import { until } from './fleet.js';
 
@@ -100,11 +101,17 @@ export function trialOf(product, versions) {
     /** From the webhooks until the clusters show the version. `filesOf` gives an app's files at a version. */
     async push(apps, version, filesOf) {
       const repos = Map.groupBy(apps, ({ repo }) => repo);
-      for (const [repo, own] of repos) await repo.commit(Object.assign({}, ...own.map((app) => filesOf(app, version))));
+      const changes = [...repos].map(([repo, own]) => [
+        repo,
+        Object.assign({}, ...own.map((app) => filesOf(app, version))),
+      ]);
+      // A poll may find a commit before its webhook, so all that takes long comes first, and the watch begins early.
+      for (const [repo, files] of changes) await writeFiles(repo.folder, files).then(() => repo.git('add', '--all'));
+      const shown = versions.shown(namesOf(apps), version);
+      await Promise.all(changes.map(([repo, files]) => repo.commitStaged(files)));
       const requests = () => repos.keys().reduce((sum, repo) => sum + repo.requests, 0);
       const before = requests();
       const figures = await product.meter.measure(async () => {
-        const shown = versions.shown(namesOf(apps), version);
         await Promise.all(repos.keys().map((repo) => product.deliver(repo.pushEvent())));
         return shown;
       });

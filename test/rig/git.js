@@ -72,9 +72,14 @@ class Repository {
     return String(stdout).trim();
   };
 
-  async commit(changes, message = 'Change files') {
+  async commit(changes, message) {
     await writeFiles(this.folder, changes);
     await this.git('add', '--all');
+    return this.commitStaged(changes, message);
+  }
+
+  /** The same for changes that have been written and added already. */
+  async commitStaged(changes, message = 'Change files') {
     await this.git('commit', '--quiet', '--allow-empty', '--message', message);
     const [after, ref] = (await this.git('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD')).split('\n');
     this.#last = { ref, before: this.head, after, changes };
