@@ -14,13 +14,15 @@ function run(...args) {
   });
 }
 
+const violationsIn = (results) => results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })));
+
 /** These once broke an invariant. `races.test.js` holds what each found. */
 const ONCE_FAILED = [298, 498, 673, 713];
 const TIMEOUT_MS = 300_000;
 
 test('no schedule of faults breaks an invariant, and a seed replays', { timeout: TIMEOUT_MS }, async () => {
   const results = await run('--story', 'syncs', '--seeds', `1-8,${ONCE_FAILED},3`);
-  expect(results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })))).toEqual([]);
+  expect(violationsIn(results)).toEqual([]);
   expect(results.at(-1).trace).toEqual(results[2].trace);
   // Schedules in which nothing went wrong, or nothing was done, would pass too.
   expect(Object.keys(total(results.map(({ faults }) => faults))).length).toBeGreaterThan(12);
@@ -32,9 +34,13 @@ test('a schedule fails without the early write of the inventory', { timeout: TIM
   expect(violations.map(({ invariant }) => invariant)).toContain('untracked');
 });
 
-test('no schedule of releases breaks an invariant', { timeout: TIMEOUT_MS }, async () => {
-  const results = await run('--story', 'releases', '--seeds', '1-2');
-  expect(results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })))).toEqual([]);
-  const work = total(results.map((result) => result.work));
-  expect(Math.min(work.promotions, work['write-backs'])).toBeGreaterThan(0);
-});
+test.for(['trees', 'secrets', 'managed', 'releases'])(
+  'no schedule of %s breaks an invariant, and a seed replays',
+  { timeout: TIMEOUT_MS },
+  async (story) => {
+    const results = await run('--story', story, '--seeds', '1-3,1');
+    expect(violationsIn(results)).toEqual([]);
+    expect(results.at(-1).trace).toEqual(results[0].trace);
+    expect(Object.values(total(results.map(({ work }) => work)))).not.toContain(0);
+  },
+);

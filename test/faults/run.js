@@ -28,6 +28,8 @@ const options = new Command('npm run faults --')
 
 const interruption = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruption.abort());
+// A signal to the whole group also stops the clusters, and the schedule under way may then never end.
+interruption.signal.addEventListener('abort', () => setTimeout(() => process.exit(130), 15_000).unref());
 
 const results = [];
 function report({ trace, ...result }) {
