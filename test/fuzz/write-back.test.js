@@ -104,10 +104,23 @@ describe('editing YAML', () => {
     0.7,
   );
 
-  const marks = soup(
-    ['&a ', '*a', '<<: ', '? ', '!!str ', '---\n', '...\n', '\n', ' ', '|', '{', '[', ':', '- ', '\ufeff'],
-    0.7,
-  );
+  const marks = soup([
+    '&a ',
+    '*a',
+    '<<: ',
+    '? ',
+    '!!str ',
+    '---\n',
+    '...\n',
+    '\n',
+    ' ',
+    '|',
+    '{',
+    '[',
+    ':',
+    '- ',
+    '\ufeff',
+  ]);
   fuzz(
     'a damaged file takes the value or is refused',
     [file, damage(marks), fc.array(fc.oneof(name, fc.nat(1)), { minLength: 1, maxLength: 3 })],
@@ -115,6 +128,7 @@ describe('editing YAML', () => {
       const { value } = await attempt(() => editYaml(Buffer.from(harm(text)), 'x', [[path, 'fresh']]));
       if (value) expect(path.reduce((inner, place) => inner[place], parseYaml(value.toString(), 'x'))).toBe('fresh');
     },
+    0.7,
   );
 });
 
