@@ -44,7 +44,7 @@ export async function relay(from, to) {
 }
 
 /** As in Argo CD, only a set has a status subresource. */
-const definitionOf = (kind, plural) => ({
+export const definitionOf = (kind, plural) => ({
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
   metadata: { name: `${plural}.argoproj.io` },
