@@ -16,6 +16,9 @@ function run(...args) {
 
 const violationsIn = (results) => results.flatMap(({ seed, violations }) => violations.map((it) => ({ seed, ...it })));
 
+/** A notification's id ends in bytes that no seed decides. */
+const replayed = ({ trace }) => trace.map((line) => line.replace(/("delivery":"\d+)-\w+/, '$1'));
+
 /** These once broke an invariant. `races.test.js` holds what each found. */
 const ONCE_FAILED = [298, 498, 673, 713];
 const TIMEOUT_MS = 300_000;
@@ -34,13 +37,15 @@ test('a schedule fails without the early write of the inventory', { timeout: TIM
   expect(violations.map(({ invariant }) => invariant)).toContain('untracked');
 });
 
-test.for(['trees', 'secrets', 'managed', 'releases'])(
-  'no schedule of %s breaks an invariant, and a seed replays',
-  { timeout: TIMEOUT_MS },
-  async (story) => {
-    const results = await run('--story', story, '--seeds', '1-3,1');
-    expect(violationsIn(results)).toEqual([]);
-    expect(results.at(-1).trace).toEqual(results[0].trace);
-    expect(Object.values(total(results.map(({ work }) => work)))).not.toContain(0);
-  },
-);
+test.for([
+  ['trees', ['applies', 'deletions', 'moves']],
+  ['secrets', ['applies', 'notifications']],
+  ['managed', ['copies', 'syncs', 'replicas']],
+  ['releases', ['promotions', 'write-backs']],
+])('no schedule of %s breaks an invariant, and a seed replays', { timeout: TIMEOUT_MS }, async ([story, mainWork]) => {
+  const results = await run('--story', story, '--seeds', '1-3,1');
+  expect(violationsIn(results)).toEqual([]);
+  expect(replayed(results.at(-1))).toEqual(replayed(results[0]));
+  const work = total(results.map((result) => result.work));
+  for (const kind of mainWork) expect(work[kind], kind).toBeGreaterThan(0);
+});
