@@ -20,7 +20,7 @@ export type Encrypted<T> = BlobAddress & { key: number; readonly holds?: T } & (
 /** A write is billed on the whole item, so only small values stay on it. */
 const INLINE_BYTES = 4096;
 
-/** Most values are small, and zlib's usual tables and buffers take longer to clear and to collect than they to compress. */
+/** Most values are small, and zlib's usual tables and buffers would cost more than compressing one does. */
 function compress(json: string): Buffer {
   const windowBits = Math.min(15, Math.max(10, Math.ceil(Math.log2(json.length + 300))));
   return deflateRawSync(json, { level: 4, windowBits, memLevel: windowBits - 7, chunkSize: 2 ** (windowBits - 2) });
