@@ -68,10 +68,9 @@ export async function promote(runtime: Runtime, config: Config, record: AppView,
   const next = isManual ? undefined : proven.find((candidate) => !obstacleTo(candidate, judging));
   const remaining = next ? candidates.slice(0, candidates.indexOf(next)) : candidates;
   const isDifferent = !next && desired !== undefined && differsAhead(desired, position.revisions);
-  const waits = [
-    ...(isDifferent && ahead ? unseen(survey, position, candidates, ahead) : []),
-    ...remaining.map((candidate) => obstacleTo(candidate, judging) ?? approval(app, candidate)),
-  ];
+  const known = remaining.map((candidate) => obstacleTo(candidate, judging) ?? approval(app, candidate));
+  const forward = remaining.filter((_, index) => known[index]?.reason !== 'Behind');
+  const waits = [...(isDifferent && ahead ? unseen(survey, position, forward, ahead) : []), ...known];
   // An older revision is worth a word only if the branch has gone back to it.
   const shown = waits
     .filter(({ reason }) => reason !== 'Behind' || isDifferent)

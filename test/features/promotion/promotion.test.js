@@ -163,7 +163,9 @@ describe.concurrent('promotion', () => {
     await prod.commit(base(version('3')));
     await prod.update({ metadata: { annotations: { [FROM]: staging.name } } });
     await says(prod, `waits for ${staging.name}, which has not run it`);
+    await staging.until(({ arrival }) => arrival);
     await rests(prod);
+    expect(await prod.condition('WaitingForPromotion')).toContain(`${repo.head.slice(0, 7)} waits for ${staging.name}`);
     await runs(prod, running);
     expect(await prod.live(configMap('added'))).toBeDefined();
 
