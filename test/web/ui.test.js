@@ -379,6 +379,7 @@ describe.concurrent('applications', () => {
     await page.getByText('Resources: all').click();
     await page.getByLabel(/ConfigMap.*\/b$/).uncheck();
     await press(dialogOf(page), 'Sync');
+    await saved(page);
     await app.appears(configMap('a'));
     const { sync } = (await app.finished()).operation;
     expect(sync).toMatchObject({ syncOptions: ['ServerSideApply=true'], resources: [{ name: 'a' }] });

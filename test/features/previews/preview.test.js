@@ -319,7 +319,7 @@ describe.concurrent('a preview', () => {
       expect(outline(seen)).toEqual({ [apps[0].name]: ['update', 'create b'] });
     }
     const start = (api, body) => api.send('POST', PREVIEWS, { repoURL: repo.url, revision: branch, ...body });
-    const unused = { repoURL: `${world.git.url}/git/unused.git` };
+    const unused = { repoURL: `${world.git.url}/git/${uniqueName()}.git` };
     const replies = await Promise.all([
       ...[start(stranger), start(member, unused), stranger.send('GET', `${PREVIEWS}/${whole.id}`)],
       ...[start(world.api, unused), start(world.api, { revision: '' }), world.api.send('GET', `${PREVIEWS}/none`)],
