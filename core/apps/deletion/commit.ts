@@ -4,10 +4,12 @@ import { forEachString } from '../../base/json-walk.ts';
 import { isAutomated, sourcesOf } from '../../base/model/application.ts';
 import { droppedAt } from '../../base/model/dropped.ts';
 import { holdsData, isAppOrSet, keyOf, type ResourceId, refOf } from '../../base/model/resource.ts';
+import { ownerName } from '../../control/objects/owner.ts';
 import { wake } from '../../platform/queue/wake.ts';
 import { skewOf, surelyAfter } from '../../platform/runtime/clock.ts';
 import { equals } from '../../platform/store/expression.ts';
 import { PARTITIONS } from '../../platform/store/layout.ts';
+import { tellOwner } from '../listeners/owner.ts';
 import { awaitsRevision, type Desired, type ManifestChange } from '../repos/desired.ts';
 import { type RepoItem, repoPrefix, type Track } from '../repos/item.ts';
 import { findDrop, isWantedBy } from './dropped.ts';
@@ -97,7 +99,7 @@ async function look(reviewer: Reviewer, question: Question, checks: Check[]) {
     ...(await pLimit(16).map(question.change ? [...allSets, ...allApps] : [], (one) =>
       unknownOfDeleting(reviewer, neighbours, one),
     )),
-    droppedAt(self.object) ? await unknownOfNewParent(reviewer, neighbours, apps) : undefined,
+    droppedAt(self.object) ? await unknownOfNewOwner(reviewer, neighbours, [...apps, ...sets]) : undefined,
   ].filter((unknown) => unknown !== undefined);
   const owners = new Set(apps.flatMap(({ item }) => item.owner ?? []));
   const hasWriters = sets.length + ancestors.length > 0 || [...owners].some((owner) => owner !== self.item.sk);
@@ -171,7 +173,9 @@ async function unknownOfSet(
   const { item, object } = set;
   const name = nameFor(reviewer, set);
   const state = await neighbours.stateOf(set);
-  const isBehind = readsRepository && (item.generatedAt ?? 0) < surelyAfter(reviewer.runtime, latest);
+  // The commit may have freed an app that the set couldn't take over, though the set reads none of it.
+  const mayChange = readsRepository || Boolean(state?.members.some(([, { problem }]) => problem));
+  const isBehind = mayChange && (item.generatedAt ?? 0) < surelyAfter(reviewer.runtime, latest);
   if (isBehind && !isDue(item.reconcileDueAt))
     await wake(reviewer.runtime, 'reconcile', [item], () => ({ add: { changes: 1 } }));
   if (!state || state.generation !== object.metadata.generation || (isBehind && !state.failure?.heldUntil))
@@ -223,18 +227,20 @@ async function unknownOfDeleting(
   };
 }
 
-/** A parent that names this app isn't told of its deletion if a set has written the app since. */
-async function unknownOfNewParent(
+/** A parent or set that wants this app isn't told of its deletion if another has written the app since. */
+async function unknownOfNewOwner(
   reviewer: Reviewer,
   neighbours: Neighbours,
-  apps: NeighbourApp[],
+  others: Neighbour[],
 ): Promise<Unknown | undefined> {
-  const names = async (app: NeighbourApp) =>
-    (await isWantedBy(neighbours, app, reviewer.self)) && !(await findDrop(neighbours, app)) ? [app] : [];
-  const [parent] = (await pLimit(16).map(apps, names)).flat();
-  if (!parent) return undefined;
-  if (!parent.item.reconcileDueAt) await wake(reviewer.runtime, 'reconcile', [parent.item]);
-  return { reason: `${nameFor(reviewer, parent)} has yet to take this application over`, lasting: true };
+  const { runtime, self } = reviewer;
+  const wants = async (one: Neighbour) =>
+    (await isWantedBy(neighbours, one, self)) && !(await findDrop(neighbours, one)) ? [one] : [];
+  const [heir] = (await pLimit(16).map(others, wants)).flat();
+  if (!heir) return undefined;
+  if (heir.object.kind === 'ApplicationSet') await tellOwner(runtime, ownerName(heir.item), self.item);
+  else if (!heir.item.reconcileDueAt) await wake(runtime, 'reconcile', [heir.item]);
+  return { reason: `${nameFor(reviewer, heir)} has yet to take this application over`, lasting: true };
 }
 
 const awaitsRender = ({ item }: NeighbourApp, desired: Desired | undefined, latest: number, skewMs: number) =>

@@ -14,6 +14,7 @@ export async function isWantedBy(
 ): Promise<boolean | undefined> {
   const { name, namespace } = one.object.metadata;
   if (!isApp(owner)) {
+    if (!isApp(one) || namespace !== owner.object.metadata.namespace) return false;
     const member = (await neighbours.membersOf(owner as NeighbourSet)).get(name);
     return member && member.planned !== undefined;
   }

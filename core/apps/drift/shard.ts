@@ -16,6 +16,9 @@ const RELOAD_MS = 60_000;
 /** An app's step announces a new kind before it saves, and the index lags a little behind that. */
 const RELOAD_AGAIN_MS = 2500;
 
+/** Grows whenever there may be more to watch on a cluster. */
+const newsOf = ({ feeds, moves = 0 }: ClusterItem): number => (feeds?.size ?? 0) + moves;
+
 /** Watches a shard's clusters until time runs out or a newer invocation takes over. */
 export async function watchShard(
   runtime: Runtime,
@@ -28,7 +31,7 @@ export async function watchShard(
   // Lambda keeps events that it can't run, and repeats those that fail. Of all that arrive late, only one starts.
   const isWanted = relieves === undefined ? [] : [{ either: [equals('id', relieves ?? undefined), equals('id', id)] }];
   if (!(await table.put({ ...watcherKey(shard), id, ...beat() }, isWanted))) return;
-  const watches = new Map<string, { watch: ClusterWatch; feeds: number; reloadAt: number }>();
+  const watches = new Map<string, { watch: ClusterWatch; news: number; reloadAt: number }>();
 
   let listed: { news: number; at: number; used: ClusterItem[] } | undefined;
 
@@ -49,21 +52,23 @@ export async function watchShard(
       if (!used.some(({ sk }) => sk === name) && watches.delete(name)) watch.stop();
     }
     const stale = used.filter(
-      ({ sk, feeds }) => watches.get(sk)?.feeds !== feeds?.size || Date.now() >= (watches.get(sk)?.reloadAt ?? 0),
+      (item) => watches.get(item.sk)?.news !== newsOf(item) || Date.now() >= (watches.get(item.sk)?.reloadAt ?? 0),
     );
     // One cluster with bad credentials must not keep the others from being watched.
     await Promise.all(
-      stale.map(({ sk, feeds }) =>
-        reload(sk, feeds?.size ?? 0).catch((error) => log.warn('a cluster is not watched', { cluster: sk, error })),
+      stale.map((item) =>
+        reload(item.sk, newsOf(item)).catch((error) =>
+          log.warn('a cluster is not watched', { cluster: item.sk, error }),
+        ),
       ),
     );
   }
 
-  async function reload(name: string, feeds: number): Promise<void> {
+  async function reload(name: string, news: number): Promise<void> {
     const config = await currentConfig(runtime);
     const cluster = (await config.clusters()).find(({ secretName }) => secretName === name);
     const known = watches.get(name);
-    const reloadAt = Date.now() + (known?.feeds === feeds ? RELOAD_MS : RELOAD_AGAIN_MS);
+    const reloadAt = Date.now() + (known?.news === news ? RELOAD_MS : RELOAD_AGAIN_MS);
     if (!cluster) {
       watches.delete(name);
       return known?.watch.stop();
@@ -75,7 +80,7 @@ export async function watchShard(
     const isCurrent = known?.watch.connection === connection && sameJson(known.watch.tracking, tracking);
     if (!isCurrent) known?.watch.stop();
     const watch = isCurrent ? known.watch : new ClusterWatch(runtime, connection, tracking);
-    watches.set(name, { watch, feeds, reloadAt });
+    watches.set(name, { watch, news, reloadAt });
     await watch.reload();
   }
 

@@ -101,6 +101,10 @@ export interface AppState extends Memory {
     failures?: number;
     retryAt?: number;
   };
+  /** The sets that have been told that another has the app now. */
+  toldSets?: string[];
+  /** A digest of the kinds and namespaces that `watch` was last told of, on a cluster that is watched by namespace. */
+  toldWatch?: string;
   /** How many deletions have been taken back. The delete hooks of each are its own. */
   takenBack?: number;
   run?: Run;

@@ -35,5 +35,11 @@ export const objectId = ({ namespace, name }: { namespace?: string; name?: strin
 
 export const watchedId = (kind: WatchedKind['kind'], id: string): string => `${kindId(kind)}/${id}`;
 
+/** Each kind of the app's objects, in each namespace that it has them in. */
+export const placesOf = ({ kinds }: Watched): string[] =>
+  Object.entries(kinds)
+    .flatMap(([id, { versions }]) => [...new Set(Object.keys(versions).map((one) => `${id}@${one.split('/')[0]}`))])
+    .sort();
+
 /** Stands for more moved objects than an app's item can name. */
 export const ALL_MOVED = '*';

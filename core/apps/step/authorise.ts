@@ -1,4 +1,5 @@
 import { hasCode, invalid, messageOf, UserError } from '../../base/errors.ts';
+import { digestOf } from '../../base/json.ts';
 import { instanceName } from '../../base/model/application.ts';
 import { droppedAt } from '../../base/model/dropped.ts';
 import type { SettingsData } from '../../base/model/settings.ts';
@@ -7,7 +8,7 @@ import { refuseApplication, scopeOf } from '../../control/access/scope.ts';
 import { objectRules } from '../../control/access/visibility.ts';
 import { storeTarget } from '../../control/admission/target.ts';
 import { connect } from '../../control/clusters/connection.ts';
-import { noteCluster } from '../../control/clusters/status.ts';
+import { noteCluster, noteNamespaces } from '../../control/clusters/status.ts';
 import type { Config } from '../../control/objects/config.ts';
 import { appKey, CONTROL_KINDS } from '../../control/objects/identity.ts';
 import { fullPauseOf, pauseOf } from '../../control/pause/reason.ts';
@@ -20,6 +21,7 @@ import { dropOurFinalizers } from '../item/finalizers.ts';
 import type { AppView, Update } from '../item/record.ts';
 import type { Place } from '../item/state.ts';
 import { unknownStatus } from '../item/status.ts';
+import { placesOf } from '../item/watched.ts';
 import { libraryCopy } from '../library/copy.ts';
 import type { Step, Verdict } from './context.ts';
 import { isAtLastStage } from './delete/deletion.ts';
@@ -144,8 +146,9 @@ export function refused(record: AppView, running: Running | undefined, error: Us
   ];
   if (!app.metadata.deletionTimestamp)
     return { updates, conditions: [{ type: 'InvalidSpecError', message }], dueTimes: [running?.nextDueAt] };
-  // Nothing can be deleted from a cluster that is no longer registered.
-  if (hasCode(error, 'NotFound') || isAtLastStage(state)) updates.push(dropOurFinalizers(record));
+  // Nothing can be deleted from a cluster that is no longer registered, or for an app that was never let into one.
+  const wasNeverAdmitted = !state.place && !record.status.history?.length && !isPassing(error);
+  if (hasCode(error, 'NotFound') || wasNeverAdmitted || isAtLastStage(state)) updates.push(dropOurFinalizers(record));
   return { updates, conditions: [{ type: 'DeletionError', message }], dueTimes: [] };
 }
 
@@ -170,12 +173,16 @@ export function unreadable(record: AppView, running: Running | undefined, error:
 }
 
 /** Records whether the cluster answers at all, rather than whether it allows what this app asked of it. */
-export async function noteContact({ runtime, engine: { client }, record }: Step, inDoubt = false): Promise<void> {
-  if (!client) return;
+export async function noteContact({ runtime, engine: { client }, record }: Step, inDoubt = false): Promise<Update> {
+  if (!client) return {};
   const contact = await client.catalog(inDoubt).then(
     ({ kubeVersion }) => ({ status: 'Successful', serverVersion: kubeVersion }) as const,
     (cause) => ({ status: 'Failed', message: messageOf(cause) }) as const,
   );
-  const feeds = Object.keys((await record.get('watched'))?.kinds ?? {});
-  await noteCluster(runtime, client.connection.cluster.secretName, { contact, feeds });
+  const { secretName, namespaces } = client.connection.cluster;
+  const watched = await record.get('watched');
+  await noteCluster(runtime, secretName, { contact, feeds: Object.keys(watched?.kinds ?? {}) });
+  const toldWatch = watched && namespaces.length > 0 ? digestOf([secretName, placesOf(watched)]) : undefined;
+  if (toldWatch && toldWatch !== record.state.toldWatch) await noteNamespaces(runtime, secretName);
+  return { state: { toldWatch } };
 }

@@ -38,6 +38,7 @@ import { releaseAbandoned } from './publish/abandoned-hooks.ts';
 import { conclude, newsForOwner, nextStepAt } from './publish/conclude.ts';
 import { enrol, enrolSources } from './publish/enrol.ts';
 import { forgetApplication, stateFor } from './publish/forget.ts';
+import { tellFormerSets } from './publish/former-sets.ts';
 import { observe } from './publish/observers.ts';
 import { verdictOf } from './publish/verdict.ts';
 import { releaseElsewhere, runElsewhere } from './runner.ts';
@@ -151,7 +152,7 @@ async function runHere(
     verdict = unreadable(record, operation(), error);
   }
   apply(...(verdict.updates ?? []));
-  await noteContact(step, verdict.failing);
+  apply(await noteContact(step, verdict.failing));
   return { ...verdict, updates: [] };
 }
 
@@ -246,6 +247,7 @@ async function publish(
     await wakeOwner(runtime, record.item);
     record.apply({ state: { told: news } });
   }
+  record.apply(await tellFormerSets(runtime, record));
   if (record.item.awaited)
     await wakeWaiters(
       runtime,

@@ -164,10 +164,12 @@ export async function changeStored(
 
     const writeId = randomUUID();
     const isEdit = item && (!found || editedFields(found.object, next.object).length > 0);
+    const former = id.kind === 'Application' && owner && item?.owner !== owner && item?.owner;
     const change = combine(await objectChange(runtime, key, item, next), due('reconcile'), {
       // The status may move the version between the read and this write, so the table works it out.
       derive: isEdit ? { editedVersion: { from: 'version', plus: 1 } } : undefined,
       set: { writeId, ...(owner && { owner }) },
+      add: former ? { formerOwners: new Set([former]) } : {},
     });
     const answered = await runtime.table.updateAndRead<Written>(key, change, guard);
     // When an answer is lost the SDK sends the write again, which then conflicts with itself.

@@ -19,6 +19,8 @@ export interface ClusterItem extends Key {
   changedAt?: string;
   /** What apps have come to watch there. `watch` looks at the apps again when this grows. */
   feeds?: Set<string>;
+  /** Counts the times that an app came to need other namespaces watched, which has the same effect. */
+  moves?: number;
 }
 
 const REMEMBER_MS = 30_000;
@@ -42,6 +44,12 @@ const announce = ({ table }: Runtime) => table.update(NEWS_KEY, { add: { count: 
 
 export async function forgetCluster(runtime: Runtime, secretName: string): Promise<void> {
   if (await runtime.table.remove(clusterKey(secretName), [{ present: 'pk' }])) await announce(runtime);
+}
+
+/** For a cluster that is watched by namespace. There may be too many of those to list on its item. */
+export async function noteNamespaces(runtime: Runtime, secretName: string): Promise<void> {
+  if (await runtime.table.update(clusterKey(secretName), { add: { moves: 1 }, when: [{ present: 'pk' }] }))
+    await announce(runtime);
 }
 
 /** Records how a call to a cluster went, and what is watched there. It writes only what is new, and gives whether the contact was. */

@@ -73,6 +73,8 @@ export interface ObjectItem extends WorkItem {
   object?: Encrypted<Stored>;
   /** The app or set that wrote this object, to be woken when it changes. */
   owner?: string;
+  /** Those that wrote an app before. One of them may still want it, or come to want it again. */
+  formerOwners?: Set<string>;
   status?: Encrypted<StatusRecord>;
   desired?: { digest: string };
 }

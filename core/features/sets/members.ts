@@ -1,5 +1,5 @@
 import { findDrop, isWantedBy } from '../../apps/deletion/dropped.ts';
-import { type NeighbourApp, Neighbours } from '../../apps/deletion/neighbours.ts';
+import { type Neighbour, type NeighbourApp, Neighbours } from '../../apps/deletion/neighbours.ts';
 import { pauseAgainstDeleting } from '../../apps/deletion/paused.ts';
 import { checkApplication } from '../../apps/requests/applications.ts';
 import { draftOf, isAdoptable, isOwnedBy, managedPart, owned, released, withoutSets } from '../../apps/sets/draft.ts';
@@ -83,7 +83,13 @@ export async function convergeMember(step: SetStep, planned: PlannedApp): Promis
         return draft;
       };
       const guard = () => record.lease.assertHeld();
-      found = await putObject(record.runtime, id, edit, { owner: ownerName(record.item), takesBack: true, guard });
+      const formerOwner = found?.item.owner;
+      // That the set inherits from one owner says nothing of the next.
+      const review = async (now: Found | undefined) => {
+        if (heirTo && now?.item.owner !== formerOwner) throw conflict(id);
+      };
+      const options = { owner: ownerName(record.item), takesBack: true, guard, review } as const;
+      found = await putObject(record.runtime, id, edit, options);
       await audit(step, action, planned);
     }
     // It will tell only its last writer that it has gone, so the set must look again by itself.
@@ -102,16 +108,23 @@ export async function convergeMember(step: SetStep, planned: PlannedApp): Promis
 }
 
 /** Whether an app has been dropped by whoever had it, this set included, and so passes to the set that generates it. */
-async function inherits({ runtime, set }: SetRecord, found: Found, planned: PlannedApp): Promise<boolean> {
+async function inherits(record: SetRecord, found: Found, planned: PlannedApp): Promise<boolean> {
   const app = found as unknown as NeighbourApp;
   const isDeleting = droppedAt(app.object) !== undefined;
-  if (isOwnedBy(set, app.object)) return isDeleting;
-  if (!isDeleting && !(await findDrop(await Neighbours.above(runtime, app.item), app))) return false;
+  if (isOwnedBy(record.set, app.object)) return isDeleting;
+  if (!isDeleting && !(await hasBetterClaim(record, app))) return false;
   const project = projectOf(planned.spec);
   if (projectOf(app.object.spec) === project) return true;
   // Its history and its objects aren't this project's to have.
   const advice = `to let this set take it over, change its project to ${project}`;
   throw invalid(`application ${planned.metadata.name} exists already in another project; ${advice}`);
+}
+
+/** Two sets that Git has both dropped would otherwise take an app from each other for as long as they last. */
+async function hasBetterClaim({ runtime, item, set }: SetRecord, app: NeighbourApp): Promise<boolean> {
+  const dropOf = async (one: Neighbour) => findDrop(await Neighbours.above(runtime, one.item), one);
+  const drop = await dropOf(app);
+  return drop !== undefined && (drop.lost === app || !(await dropOf({ item, object: set } as Neighbour)));
 }
 
 /**

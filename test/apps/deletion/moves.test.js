@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { SET_REFRESH } from '../../../core/base/model/application-set.ts';
 import { BY_FOLDER, folders, setsIn } from '../../features/sets/rig.js';
 import { eventually, useDriftless } from '../../rig/driftless.js';
-import { argo, configMap, deployment, hook, job, service, withOptions } from '../../rig/manifests.js';
+import { argo, configMap, deployment, hook, IN_CLUSTER, job, service, withOptions } from '../../rig/manifests.js';
 import { claim, familiesIn, resultOf } from './rig.js';
 
 const world = useDriftless();
@@ -225,6 +225,24 @@ describe.concurrent('parents and sets', () => {
     expect(await apps.uidOf(data)).toBe(claimUid);
   });
 
+  test('a set that lost an app to its successor gets it back when a revert drops the successor', async () => {
+    const { apps, root } = await withRoot((one) => ({ 'db/data.yaml': data, 'apps/db.yaml': OWNERS.set(one) }));
+    await apps.app('db').settled();
+    const [before, uid, old] = [await identityOf(apps), await apps.uidOf(data), OWNERS.set(apps)];
+    await root.update({ spec: { syncPolicy: { automated: { prune: false } } } });
+    await apps.push({ 'apps/db.yaml': OWNERS['renamed set'](apps) });
+    await eventually(async () => expect(await identityOf(apps)).toEqual({ ...before, set: 'new' }));
+    await eventually(async () =>
+      expect((await world.control.get(old)).status.conditions[0].message).toMatch(/does not belong to this set/),
+    );
+
+    await apps.push({ 'apps/db.yaml': old });
+    await root.until(({ sync }, operation) => !operation && sync.revision === root.repo.head);
+    await root.sync({ prune: true });
+    await eventually(async () => expect(await identityOf(apps)).toEqual(before));
+    expect(await apps.uidOf(data)).toBe(uid);
+  });
+
   test('a revert takes back the deletion of a child, and of its own children', async () => {
     const guarded = withOptions('Delete=confirm', data);
     const { apps, root, uid } = await withRoot(({ manifest }) => ({
@@ -273,6 +291,23 @@ describe.concurrent('parents and sets', () => {
       await world.control.patch(renamed, { metadata: { annotations: { [SET_REFRESH]: 'true' } } });
       expect(await identityOf(apps)).toMatchObject({ deletionTimestamp: undefined, set: 'new' });
     });
+  });
+
+  test('a child whose project never came goes with its parent, but an app that has deployed needs its project', async () => {
+    const apps = await family(({ id, manifest }) => ({
+      'db/data.yaml': data,
+      'apps/db.yaml': manifest('db', 'db', { project: `${id}-never` }),
+    }));
+    await apps.create('root', 'apps', { destination: { server: IN_CLUSTER, namespace: 'argocd' } });
+    await apps.app('db').condition('InvalidSpecError');
+    await apps.remove('root');
+    await Promise.all(['db', 'root'].map(apps.gone));
+
+    const db = await apps.create('db');
+    await db.settled();
+    await db.update({ spec: { project: `${apps.id}-never` } });
+    await apps.remove('db');
+    expect(await db.condition('DeletionError')).toMatch(/does not exist/);
   });
 
   test('two parents that each drop a child, with its folder, do not wait for each other', async () => {

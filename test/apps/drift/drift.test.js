@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { watchShard } from '../../../core/apps/drift/shard.ts';
 import { needsSuccessor, watcherKey } from '../../../core/apps/drift/watcher.ts';
@@ -12,6 +13,15 @@ describe.each([
   ['poll', { tickSeconds: 1 }],
 ])('with drift: %s', (mode, options) => {
   const world = useDriftless({ variables: { DRIFTLESS_DRIFT: mode }, ...options });
+
+  function register(name, bearerToken, fields) {
+    const { server, caData } = world.cluster;
+    const config = JSON.stringify({ bearerToken, tlsClientConfig: { caData } });
+    return world.control.create({
+      ...secret(name, { name, server, config, ...fields }),
+      metadata: { name, labels: { 'argocd.argoproj.io/secret-type': 'cluster' } },
+    });
+  }
 
   test.concurrent('self-heal reverts an edit and restores a deletion, with no history', async () => {
     const app = await world.app([configMap('a'), configMap('b')], { syncPolicy: AUTOMATED });
@@ -59,15 +69,7 @@ describe.each([
     await app.kubectl('create serviceaccount deployer');
     await app.kubectl('create role deployer --verb=* --resource=configmaps');
     await app.kubectl(`create rolebinding deployer --role=deployer --serviceaccount=${app.name}:deployer`);
-    const config = {
-      bearerToken: (await app.kubectl('create token deployer')).trim(),
-      tlsClientConfig: { caData: world.cluster.caData },
-    };
-    const cluster = secret(app.name, { name: app.name, server: world.cluster.server, config: JSON.stringify(config) });
-    await world.control.create({
-      ...cluster,
-      metadata: { name: app.name, labels: { 'argocd.argoproj.io/secret-type': 'cluster' } },
-    });
+    await register(app.name, (await app.kubectl('create token deployer')).trim());
     await app.update({ spec: { destination: { server: null, name: app.name }, syncPolicy: AUTOMATED } });
     await app.settled();
     await app.edit(configMap('a'), { data: { colour: 'by hand' } });
@@ -76,6 +78,20 @@ describe.each([
     await app.commit([configMap('a'), secret('forbidden', {})]);
     expect(await app.condition('ComparisonError')).toMatch(/secrets "forbidden" is forbidden/);
     expect((await app.status()).sync.status).toBe('Unknown');
+  });
+
+  test.concurrent('on a cluster that lists its namespaces, drift is seen in one that had no app before', async () => {
+    const [first, second] = [await world.app([configMap('a')]), await world.app([configMap('a')])];
+    const namespaces = `${first.name},${second.name}`;
+    await register(first.name, world.cluster.token, { namespaces });
+    for (const app of [first, second]) {
+      await app.update({ spec: { destination: { server: null, name: first.name }, syncPolicy: AUTOMATED } });
+      await app.settled();
+      await app.edit(configMap('a'), { data: { colour: 'by hand' } });
+      await colourIs(app, 'blue');
+      // A watch reads a new cluster's apps twice, and the second time must not find the next app by chance.
+      if (app === first) await sleep(5000);
+    }
   });
 
   test.concurrent('a fight over one field names the other manager and the cure', async () => {

@@ -4,7 +4,7 @@ import type { Ending } from '../../../platform/step/contract.ts';
 import type { Lease } from '../../../platform/store/lease.ts';
 import { leaveLists } from '../../item/lists.ts';
 import type { AppItem, AppState } from '../../item/state.ts';
-import { wakeOwner } from '../../listeners/owner.ts';
+import { formerOwnersOf, tellOwner, wakeOwner } from '../../listeners/owner.ts';
 import { tellForgotten } from '../../listeners/seam.ts';
 import { unsubscribe } from '../../repos/subscriptions.ts';
 import { ABSENT, wakeWaiters } from '../../safety/waiters.ts';
@@ -31,6 +31,7 @@ export async function forgetApplication(
   const desired = await runtime.encryption.decrypt(item, item.desired);
   for (const repo of desired?.repos ?? []) await unsubscribe(runtime, repo, item.sk, desired?.requestId);
   await wakeOwner(runtime, item);
+  for (const former of formerOwnersOf(item)) await tellOwner(runtime, former, item);
   if (item.awaited) await wakeWaiters(runtime, item, ABSENT);
 
   const released = !(await releaseAbandoned(runtime, config, lease, stateFor('', state)));
