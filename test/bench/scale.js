@@ -49,6 +49,8 @@ async function measure(size, afterwards) {
   const onboard = await trial.onboard(apps, 'first');
   console.log('Pushing...');
   const everyApp = await trial.push(apps, 'second', filesOf);
+  // Git hosts pack what is pushed. Left loose, a thousand folders would be read one file at a time for every fetch.
+  for (const repo of new Set(apps.map((app) => app.repo))) await repo.git('repack', '-a', '-d', '--quiet');
   const oneApp = await medianOver(fiveOf(apps), (app) => trial.push([app], 'third', filesOf));
   const before = product.meter.cpuSeconds();
   await sleep(REST_SECONDS * 1000);

@@ -7,12 +7,14 @@ import { stateFor } from '../../core/apps/step/publish/forget.ts';
 import { Running } from '../../core/apps/step/sync/run.ts';
 import { refOf } from '../../core/base/model/resource.ts';
 import { ensureInstalled } from '../../core/control/administration/install.ts';
-import { putObject } from '../../core/control/admission/write.ts';
+import { deleteObject, putObject } from '../../core/control/admission/write.ts';
 import { currentConfig } from '../../core/control/objects/config.ts';
+import { ownerName } from '../../core/control/objects/owner.ts';
 import { findObject } from '../../core/control/objects/read.ts';
 import { open } from '../../core/engine/index.ts';
 import { applyResource } from '../../core/engine/sync/apply.ts';
 import { replicateApplication } from '../../core/features/managed/replicas.ts';
+import { readNotes } from '../../core/features/sets/signals.ts';
 import { endStep } from '../../core/platform/step/contract.ts';
 import { due, Lease, LeaseLost } from '../../core/platform/store/lease.ts';
 import { createRuntime } from '../../core/workers/runtime.ts';
@@ -66,18 +68,20 @@ test("a step that saves the end of a sync twice doesn't end the next one", async
   expect((await stored(object)).operation).toEqual(syncBy('second'));
 });
 
+async function stepOf(item) {
+  await runtime.table.update(item, due('reconcile'));
+  const lease = await leaseOn(item);
+  await reconcileApplication(runtime, lease, Date.now() + 60_000).then(
+    (ending) => endStep(runtime, lease, ending),
+    () => lease.giveBack(),
+  );
+}
+
 /** A child whose step has run, and a way to tell whether another step wakes its parent. */
 async function toldChild() {
   const parent = (await createApp()).item;
   const { item, object } = await createApp({}, { owner: parent.sk });
-  const step = async () => {
-    await runtime.table.update(item, due('reconcile'));
-    const lease = await leaseOn(item);
-    await reconcileApplication(runtime, lease, Date.now() + 60_000).then(
-      (ending) => endStep(runtime, lease, ending),
-      () => lease.giveBack(),
-    );
-  };
+  const step = () => stepOf(item);
   const asked = async () => (await runtime.table.get(parent)).reconcileAsked;
   const wakesParent = async () => (await asked()) < (await step().then(asked));
   expect([await wakesParent(), await wakesParent()]).toEqual([true, false]);
@@ -108,6 +112,21 @@ test('a parent hears that a child is as before, if a step has died after showing
   dying.mockRestore();
   await label(undefined);
   expect(await wakesParent()).toBe(true);
+});
+
+test('a set hears once that another has taken its app, though that one died, and again when the app has gone', async () => {
+  const createSet = async () => {
+    const set = argo('ApplicationSet', uniqueName(), { generators: [{ list: { elements: [] } }], template: {} });
+    return (await putObject(runtime, { ...idOfApp(set), kind: set.kind }, () => set)).item;
+  };
+  const [old, heir] = [await createSet(), await createSet()];
+  const { item, object } = await createApp({}, { owner: ownerName(old) });
+  const notes = async () => stepOf(item).then(async () => (await readNotes(runtime, old, 1))[0].count);
+  const before = await notes();
+  await putObject(runtime, idOfApp(object), (app) => app, { owner: ownerName(heir) });
+  expect([await notes(), await notes()]).toEqual([before + 1, before + 1]);
+  await deleteObject(runtime, idOfApp(object));
+  expect(await notes()).toBe(before + 2);
 });
 
 test('an edit that is sent twice is made once', async () => {

@@ -210,6 +210,32 @@ describe.concurrent('a deletion ends', () => {
     ];
     expect((await Promise.all(left)).filter(Boolean)).toEqual([]);
   });
+
+  test("before its cluster's Secret, where one commit drops them from different parents", async ({
+    onTestFinished,
+  }) => {
+    const front = await startFront(world.cluster);
+    onTestFinished(front.stop);
+    const name = uniqueName();
+    const cluster = within('argocd', front.secret(name));
+    const apps = await family(({ id, manifest }) => ({
+      'web/a.yaml': withOptions('Delete=confirm', configMap('web')),
+      'team/web.yaml': manifest('web', 'web', { destination: { name, namespace: id } }),
+      'team/a.yaml': configMap('team'),
+      'infra/cluster.yaml': cluster,
+      'infra/a.yaml': configMap('infra'),
+    }));
+    const infra = await apps.create('infra');
+    await infra.settled();
+    await (await apps.create('team')).settled();
+    await apps.push({ 'team/web.yaml': null, 'infra/cluster.yaml': null });
+    await apps.app('web').until(({ health }) => /confirmation/.test(health.message));
+    await infra.until((status) => JSON.stringify(status).includes(`deletion of application ${apps.id}-web`));
+    const approval = { 'argocd.argoproj.io/deletion-approved': new Date(Date.now() + 1000).toISOString() };
+    await apps.app('web').update({ metadata: { annotations: approval } });
+    await apps.vanishes(configMap('web'));
+    await eventually(async () => expect(await world.control.get(cluster)).toBeUndefined());
+  });
 });
 
 test('a workload in the control namespace gets what it mounts, healed and pruned, and nothing else is copied', async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { SET_REFRESH } from '../../../core/base/model/application-set.ts';
+import { itemKey } from '../../../core/control/objects/identity.ts';
 import { BY_FOLDER, folders, setsIn } from '../../features/sets/rig.js';
 import { eventually, useDriftless } from '../../rig/driftless.js';
 import { argo, configMap, deployment, hook, IN_CLUSTER, job, service, withOptions } from '../../rig/manifests.js';
@@ -241,6 +242,29 @@ describe.concurrent('parents and sets', () => {
     await root.sync({ prune: true });
     await eventually(async () => expect(await identityOf(apps)).toEqual(before));
     expect(await apps.uidOf(data)).toBe(uid);
+  });
+
+  test("a set that Git has dropped doesn't take an app from its successor, though that is dropped too", async () => {
+    const { apps, root } = await withRoot((one) => ({
+      'db/data.yaml': data,
+      'apps/a.yaml': configMap('a'),
+      'apps/db.yaml': OWNERS.set(one),
+    }));
+    await apps.app('db').settled();
+    await root.update({ spec: { syncPolicy: { automated: { prune: false } } } });
+    await apps.push({ 'apps/db.yaml': OWNERS['renamed set'](apps) });
+    await eventually(async () => expect((await identityOf(apps)).set).toBe('new'));
+    await root.commit({ 'apps/db.yaml': null });
+
+    const old = OWNERS.set(apps);
+    const { generation } = (await apps.app('db').get()).metadata;
+    await world.control.patch(old, { spec: { template: { spec: { revisionHistoryLimit: 3 } } } });
+    await eventually(async () => {
+      const item = await world.runtime().table.get(itemKey({ kind: old.kind, namespace: 'argocd', ...old.metadata }));
+      expect(item.reconcileDueAt).toBeGreaterThan(Date.now() + 60_000);
+    });
+    expect((await apps.app('db').get()).metadata.generation).toBe(generation);
+    expect((await identityOf(apps)).set).toBe('new');
   });
 
   test('a revert takes back the deletion of a child, and of its own children', async () => {
