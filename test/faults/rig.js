@@ -13,6 +13,7 @@ import { gitHost } from './git.js';
 import { provideStreaming } from './lambda.js';
 import { divertNetwork } from './network.js';
 import { People, request } from './people.js';
+import { preloadLazyModules } from './preload.js';
 import { divertPrograms } from './programs.js';
 import { Referee } from './referee.js';
 import { createWorld } from './schedule.js';
@@ -69,6 +70,7 @@ export async function startRig(story, clusterAt, opened) {
   const [standIns, git] = (await Promise.all([startStandIns(), startGit()])).map(stopLater);
   const { table } = standIns;
   divertAws(table);
+  await preloadLazyModules();
   const load = async (name) => [name, (await import(`../../functions/${name}.ts`)).createHandler];
   const repos = [];
   const rig = {
