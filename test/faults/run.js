@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { simulateAmbient } from './ambient.js';
+import { separateEnvironments } from './environments.js';
 import { playInJobs } from './jobs.js';
 import { MUTANTS, mutate } from './mutants.js';
 import { parseSeeds } from './random.js';
@@ -43,6 +44,7 @@ if (options.jobs > 1) await playInJobs(options, interruption.signal, report);
 else {
   // Libraries keep the clock and the timers that they find when they are loaded, so these come first.
   simulateAmbient();
+  separateEnvironments();
   if (options.without) mutate(options.without);
   const { play } = await import('./play.js');
   const only = options.story ?? MUTANTS[options.without]?.story;
