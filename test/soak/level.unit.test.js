@@ -25,6 +25,12 @@ test('a heap that is enlarged once is level, and a leak shows beside that', () =
   expect(verdictOf((minute) => (minute < 45 ? 200 : 300) + minute)).toBe('grows');
 });
 
+test('a heap that V8 shrinks, and that grows back to where it was, is level, and a leak shows beside that', () => {
+  const heap = (minute) => (minute < 22 ? 170 : Math.min(170, 70 + 6 * (minute - 22)));
+  expect(verdictOf(heap)).toBe('level');
+  expect(verdictOf((minute) => heap(minute) + minute)).toBe('grows');
+});
+
 test('a leak of 1 MB a minute shows beneath the garbage', () => {
   expect(verdictOf((minute) => 200 + minute + garbage(minute))).toBe('grows');
 });
