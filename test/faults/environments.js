@@ -10,7 +10,7 @@ const KEPT_BY_MODULES = [
 ];
 
 /** Stands for a function or an object that each worker makes for itself. */
-export function eachWorkersOwn(create) {
+function eachWorkersOwn(create) {
   const made = new WeakMap();
   function own() {
     const worker = workers.getStore();
@@ -22,9 +22,9 @@ export function eachWorkersOwn(create) {
 
 /** Call this before any of the product has been imported. */
 export function separateEnvironments() {
+  Object.assign(globalThis, { eachWorkersOwn });
   for (const [file, name] of KEPT_BY_MODULES) {
     const from = new RegExp(`^(.*const ${name}\\b.*?= )(.*);$`, 'm');
-    const to = `import { eachWorkersOwn as ${name}Of } from '${import.meta.url}'; $1${name}Of(() => $2);`;
-    editOnLoad({ file, from, to }, 'test/faults/environments.js');
+    editOnLoad({ file, from, to: '$1eachWorkersOwn(() => $2);' }, 'test/faults/environments.js');
   }
 }
