@@ -23,7 +23,7 @@ import {
   withOptions,
 } from '../rig/manifests.js';
 import { ROOT } from '../rig/programs.js';
-import { confirm, dialogOf, fill, follow, press, review, sees, typeYaml, useBrowser } from './rig.js';
+import { confirm, dialogOf, fill, follow, press, review, saved, sees, typeYaml, useBrowser } from './rig.js';
 
 // Five of these share the processors at a time.
 vi.setConfig({ testTimeout: 180_000 });
