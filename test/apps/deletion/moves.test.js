@@ -267,6 +267,30 @@ describe.concurrent('parents and sets', () => {
     expect((await identityOf(apps)).set).toBe('new');
   });
 
+  test('a set renamed twice and then back keeps its claim', async () => {
+    const { apps, root } = await withRoot((one) => ({ 'db/data.yaml': data, 'apps/db.yaml': OWNERS.set(one) }));
+    await apps.app('db').settled();
+    const [before, uid] = [await identityOf(apps), await apps.uidOf(data)];
+    for (const name of ['new', 'third', 'old']) {
+      await apps.push({ 'apps/db.yaml': setOf(apps, name) });
+      await atHead(root);
+      await eventually(async () => expect(await identityOf(apps)).toEqual({ ...before, set: name }));
+    }
+    expect(await apps.uidOf(data)).toBe(uid);
+  });
+
+  test('a set renamed under a parent that a person syncs with prune keeps its claim', async () => {
+    const { apps, root } = await withRoot((one) => ({ 'db/data.yaml': data, 'apps/db.yaml': OWNERS.set(one) }));
+    await apps.app('db').settled();
+    const [before, uid] = [await identityOf(apps), await apps.uidOf(data)];
+    await root.update({ spec: { syncPolicy: null } });
+    await root.commit({ 'apps/db.yaml': setOf(apps, 'new') });
+    await root.sync({ prune: true });
+    await eventually(async () => expect(await world.control.get(setOf(apps, 'old'))).toBeUndefined());
+    expect(await identityOf(apps)).toEqual({ ...before, set: 'new' });
+    expect(await apps.uidOf(data)).toBe(uid);
+  });
+
   test('a revert takes back the deletion of a child, and of its own children', async () => {
     const guarded = withOptions('Delete=confirm', data);
     const { apps, root, uid } = await withRoot(({ manifest }) => ({
